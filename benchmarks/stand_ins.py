@@ -1,0 +1,55 @@
+"""Plain stacks with random weights that cost what well-known peers cost."""
+
+import numpy as np
+import torch
+from torch import nn
+
+from acutance.runtime.openvino_engine import import_openvino
+
+SHAPES = {"small": (16, 4), "medium": (32, 6), "large": (48, 10)}
+"""Channels and hidden layers. They stand in for ETDS-T, ETDS-M and PlainUSR-M."""
+
+
+def _convolutions(size, scale):
+    channels, hidden = SHAPES[size]
+    widths = [3, *[channels] * (hidden + 1), 3 * scale**2]
+    return [nn.Conv2d(*widths[index : index + 2], 3, padding=1) for index in range(hidden + 2)]
+
+
+def tuned(size, scale=2):
+    """8-bit RGB in and out, all in one OpenVINO graph at its default precision."""
+    openvino = import_openvino()
+    ops = openvino.opset13
+    picture = ops.parameter([1, -1, -1, 3], np.uint8)
+    planes = ops.transpose(ops.convert(picture, np.float32), [0, 3, 1, 2])
+    *body, last = _convolutions(size, scale)
+    for layer in (*body, last):
+        weights, bias = (tensor.detach().numpy() for tensor in layer.parameters())
+        planes = ops.convolution(planes, weights, [1, 1], [1, 1], [1, 1], [1, 1])
+        planes = ops.add(planes, bias.reshape(1, -1, 1, 1))
+        planes = planes if layer is last else ops.relu(planes)
+    planes = ops.clamp(ops.depth_to_space(planes, "blocks_first", scale), 0, 255)
+    graph = openvino.Model([ops.transpose(ops.convert(planes, np.uint8), [0, 2, 3, 1])], [picture])
+    requests = {}
+
+    def enlarge(pixels):
+        if pixels.shape not in requests:  # a fixed shape is the peer's best case
+            graph.reshape([1, *pixels.shape])
+            compiled = openvino.Core().compile_model(graph, "CPU", {"PERFORMANCE_HINT": "LATENCY"})
+            requests[pixels.shape] = compiled.create_infer_request()
+        return requests[pixels.shape].infer(pixels[None], share_inputs=True)[0][0]
+
+    return enlarge
+
+
+def eager(size, scale=2):
+    """The same network as its authors would ship it: eager torch in float32."""
+    layers = [step for layer in _convolutions(size, scale) for step in (layer, nn.ReLU())]
+    network = nn.Sequential(*layers[:-1], nn.PixelShuffle(scale))
+
+    @torch.inference_mode()
+    def enlarge(pixels):
+        planes = torch.from_numpy(pixels).permute(2, 0, 1)[None].float()
+        return network(planes)[0].clamp(0, 255).byte().permute(1, 2, 0).numpy()
+
+    return enlarge

@@ -1,0 +1,3 @@
+from acutance.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""Measuring models: the benchmark protocol, reports, and published figures."""

@@ -1,0 +1,1 @@
+"""Plain functions on NumPy arrays: colour, resizing, degradations and metrics."""

@@ -1,0 +1,127 @@
+"""How small pictures come about: g = compress(sharpen(S·H·f) + n)."""
+
+import io
+from typing import Annotated, Literal, get_args
+
+import msgspec
+import numpy as np
+from PIL import Image
+
+from acutance.errors import AcutanceError
+from acutance.imaging.pillow import to_image
+from acutance.imaging.pixels import Pixels, from_unit, to_unit
+from acutance.imaging.resize import Kernel, gaussian_blur, resize
+
+Codec = Literal["jpeg", "webp", "h264"]
+
+
+class Degradation(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """One way of shrinking a picture. The defaults are the benchmarks' clean bicubic."""
+
+    kernel: Kernel = "bicubic"
+    antialias: bool = True
+    blur: Annotated[float, msgspec.Meta(ge=0, le=10)] = 0
+    """σ of a Gaussian before shrinking, in pixels of the small picture."""
+    sharpen: Annotated[float, msgspec.Meta(ge=0, le=10)] = 0
+    """Amount of an unsharp mask after shrinking, as phones apply."""
+    noise: Annotated[float, msgspec.Meta(ge=0, le=255)] = 0
+    """σ of Gaussian noise on each channel, in 8-bit levels."""
+    codec: Codec | None = None
+    quality: Annotated[int, msgspec.Meta(ge=1, le=100)] = 75
+
+    def apply(self, pixels: Pixels, scale: int, rng: np.random.Generator) -> Pixels:
+        """Shrink a (height, width, 1 or 3) picture whose sides are multiples of `scale`."""
+        dtype = pixels.dtype
+        if self.blur:
+            pixels = gaussian_blur(to_unit(pixels), self.blur * scale)
+        height, width = pixels.shape[0] // scale, pixels.shape[1] // scale
+        small = to_unit(resize(pixels, height, width, self.kernel, self.antialias))
+        if self.sharpen:
+            small += self.sharpen * (small - gaussian_blur(small, 1.0))
+        if self.noise:
+            small += rng.standard_normal(small.shape, np.float32) * (self.noise / 255)
+        if self.codec:
+            small = to_unit(_compress(from_unit(small, np.uint8), self.codec, self.quality))
+        return from_unit(small, dtype)
+
+
+PRESETS = {
+    "bicubic": Degradation(),
+    "lanczos": Degradation(kernel="lanczos"),
+    "box": Degradation(kernel="box"),
+    "aliased": Degradation(antialias=False),
+    "blur": Degradation(blur=0.5),
+    "jpeg75": Degradation(codec="jpeg", quality=75),
+    "jpeg40": Degradation(codec="jpeg", quality=40),
+    "noise": Degradation(noise=5),
+}
+
+MIXED = "mixed"
+"""The name of a wide random mix, drawn anew for every picture."""
+
+
+def parse(setting: str | Degradation) -> Degradation | None:
+    """A preset's name, or fields such as "blur=0.6,noise=3,jpeg=70". None stands for the mix."""
+    if isinstance(setting, Degradation):
+        return setting
+    if setting in (*PRESETS, MIXED):
+        return PRESETS.get(setting)
+    fields = {}
+    for name, _, value in (item.strip().partition("=") for item in setting.split(",")):
+        fields |= {"codec": name, "quality": value} if name in get_args(Codec) else {name: value}
+    try:
+        return msgspec.convert(fields, Degradation, strict=False)
+    except msgspec.ValidationError as error:
+        cause = f" ({error})" if "=" in setting else ""
+        raise AcutanceError(
+            f"unknown degradation {setting!r}{cause}: choose from {', '.join([*PRESETS, MIXED])}, "
+            "or give settings such as blur=0.6,noise=3,jpeg=70"
+        ) from error
+
+
+def choose(setting: str | Degradation, rng: np.random.Generator) -> Degradation:
+    """The degradation that a setting stands for, or one draw from the mix."""
+    return parse(setting) or _draw_from_mix(rng)
+
+
+def _draw_from_mix(rng: np.random.Generator) -> Degradation:
+    def sometimes(chance: float, low: float, high: float) -> float:
+        return rng.uniform(low, high) if rng.random() < chance else 0
+
+    kernels: list[Kernel] = ["bicubic", "lanczos", "box", "bilinear"]
+    codecs: list[Codec | None] = [None, "jpeg", "webp", "h264"]
+    aliased = rng.random() < 0.2
+    return Degradation(
+        kernel="bicubic" if aliased else kernels[rng.choice(4, p=[0.5, 0.2, 0.2, 0.1])],
+        antialias=not aliased,
+        blur=sometimes(0.15, 0.1, 0.6),
+        sharpen=sometimes(0.08, 0.2, 0.9),
+        noise=sometimes(0.2, 0.5, 8),
+        codec=codecs[rng.choice(4, p=[0.55, 0.33, 0.06, 0.06])],
+        quality=int(rng.integers(28, 96)),
+    )
+
+
+def _compress(pixels: Pixels, codec: Codec, quality: int) -> Pixels:
+    image = to_image(pixels)
+    if codec == "h264":
+        decoded = _through_h264(image, quality)
+    else:
+        encoded = io.BytesIO()
+        image.save(encoded, codec, quality=quality, method=1)
+        decoded = Image.open(encoded)
+    return np.asarray(decoded.convert(image.mode)).reshape(pixels.shape)
+
+
+def _through_h264(image: Image.Image, quality: int) -> Image.Image:
+    import av  # only training draws this codec, and only its extra installs PyAV
+
+    encoder = av.CodecContext.create("libx264", "w")
+    encoder.width, encoder.height, encoder.pix_fmt = image.width, image.height, "yuv444p"
+    encoder.thread_count = 1
+    encoder.options = {"qp": str(round(46 - 0.28 * quality)), "preset": "veryfast"}
+    frame = av.VideoFrame.from_ndarray(np.asarray(image.convert("RGB")), "rgb24")
+    decoder = av.CodecContext.create("h264", "r")
+    packets = [*encoder.encode(frame), *encoder.encode(None), None]
+    (decoded,) = (frame for packet in packets for frame in decoder.decode(packet))
+    return Image.fromarray(decoded.to_ndarray(format="rgb24"))

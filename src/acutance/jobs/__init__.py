@@ -1,0 +1,1 @@
+"""Work on files: planning, resuming, and running on threads or a cluster."""

@@ -1,0 +1,17 @@
+"""From a recipe's [network] table to a module."""
+
+from acutance.errors import AcutanceError
+from acutance.networks import dln
+from acutance.networks.base import Network
+from acutance.networks.stack import Stack, StackSettings
+
+NetworkSettings = dln.DLNSettings | StackSettings
+
+
+def build_network(settings: NetworkSettings, scales: tuple[int, ...]) -> Network:
+    """A freshly initialised network that enlarges by each of `scales`."""
+    if isinstance(settings, StackSettings):
+        return Stack(settings, scales)
+    if scales != (dln.SCALE,):
+        raise AcutanceError("a DLN enlarges by 2 only; other scales go through the cascade")
+    return dln.DLN(settings)

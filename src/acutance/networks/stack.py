@@ -1,0 +1,76 @@
+"""The product network: a narrow convolutional stack that works at input resolution."""
+
+from typing import Annotated, Literal
+
+import msgspec
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from acutance.imaging.resize import BICUBIC_RADIUS
+from acutance.networks.base import Network, trim
+
+_ANALYSIS = 2 * BICUBIC_RADIUS + 1
+# Differences between neighbours are about a tenth of white; this brings features near 1.
+_GAIN = 8.0
+# Patches already better than about 36 dB get no further weight.
+_ERROR_FLOOR = (4 / 255) ** 2
+
+
+class StackSettings(msgspec.Struct, tag="stack", tag_field="kind", forbid_unknown_fields=True):
+    channels: Annotated[int, msgspec.Meta(ge=4, le=512)] = 32
+    dilations: tuple[Annotated[int, msgspec.Meta(ge=1, le=8)], ...] = (1, 1, 1, 1)
+    """One entry for each hidden 3×3 layer."""
+    loss: Literal["l1", "l2", "log"] = "log"
+    """The last is the mean over patches of log MSE: PSNR itself, which no chart can dominate."""
+
+
+class Stack(Network):
+    """A 5×5 analysis layer, hidden 3×3 layers with ReLU, and a 3×3 head for each scale.
+
+    No layer has a bias and the analysis filters have zero mean. So flat colour gets no detail,
+    and stack(a·x + b) = a·stack(x) + b for a > 0: a dim picture, or measurements in any unit,
+    are treated exactly as a bright one.
+    """
+
+    training_margin = BICUBIC_RADIUS
+    tile = 128
+
+    def __init__(self, settings: StackSettings, scales: tuple[int, ...]) -> None:
+        super().__init__()
+        channels = settings.channels
+        self.objective = settings.loss
+        self.dilations = settings.dilations
+        self.radius = BICUBIC_RADIUS + sum(self.dilations) + 1
+        self.analysis = nn.Parameter(torch.randn(channels, _ANALYSIS**2) / _ANALYSIS / 2)
+        self.hidden = nn.ParameterList(
+            nn.init.dirac_(torch.empty(channels, channels, 3, 3))
+            + torch.randn(channels, channels, 3, 3) * 0.05 / channels**0.5
+            for _ in self.dilations
+        )
+        self.heads = nn.ParameterDict(
+            {f"x{scale}": nn.Parameter(torch.zeros(scale**2, channels, 3, 3)) for scale in scales}
+        )
+
+    def detail(self, low: Tensor, scale: int) -> Tensor:
+        filters = _GAIN * (self.analysis - self.analysis.mean(dim=1, keepdim=True))
+        with torch.autocast(low.device.type, enabled=False):
+            features = functional.conv2d(low, filters.reshape(-1, 1, _ANALYSIS, _ANALYSIS))
+        # Training pads with zero features, which stand for flat surroundings: every output
+        # then counts in the loss, where valid layers would spend a third of the work on halo.
+        padding = int(self.training)
+        if self.training:
+            features = features.contiguous(memory_format=torch.channels_last)
+        for weights, dilation in zip(self.hidden, self.dilations, strict=True):
+            features = functional.conv2d(
+                features.relu(), weights, padding=padding * dilation, dilation=dilation
+            )
+        head = self.heads[f"x{scale}"] / _GAIN
+        return functional.conv2d(features.relu(), head, padding=padding)
+
+    def loss(self, low: Tensor, high: Tensor, scale: int) -> Tensor:
+        error = self.forward(low, scale) - trim(high, scale * self.training_margin)
+        if self.objective == "l1":
+            return error.abs().mean()
+        squared = error.square().mean(dim=(1, 2, 3))
+        return (squared if self.objective == "l2" else (squared + _ERROR_FLOOR).log()).mean()

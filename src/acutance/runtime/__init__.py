@@ -1,0 +1,1 @@
+"""Running models: cards, the catalog, engines, tiling and the upscale pipeline."""

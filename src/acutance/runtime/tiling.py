@@ -1,0 +1,65 @@
+"""The one tiler: a stream of rows in, enlarged strips out, tiles spread over the cores."""
+
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future
+
+import numpy as np
+
+from acutance.imaging.pixels import Pixels, region
+from acutance.imaging.strips import RowWindow, Size, Strips
+from acutance.runtime.tile import TileEnlarger
+from acutance.runtime.workers import core_count, tile_workers
+
+# The engine generates code for each new shape, so partial tiles come in few sizes.
+_GRAIN = 32
+_TILES_AHEAD_PER_CORE = 4
+
+
+def _rounded_up(length: int) -> int:
+    return -(-length // _GRAIN) * _GRAIN
+
+
+def enlarged(source: Strips, enlarge: TileEnlarger, tile: int, out: Pixels | None = None) -> Strips:
+    """`source` enlarged in overlapping tiles of `tile` rows and twice as many columns.
+
+    With `out`, the strips are written into that array and are views of it.
+    """
+    (height, width), scale = source.size, enlarge.scale
+    margin = enlarge.margin(source.channels)
+    lefts = range(0, width, 2 * tile)
+
+    def run_tile(rows: Pixels, top: int, left: int, target: Pixels) -> None:
+        padded = (_rounded_up(side // scale) + 2 * margin for side in target.shape[:2])
+        enlarge(region(rows, top - margin, left - margin, *padded), target)
+
+    def start_strip(window: RowWindow, top: int) -> tuple[Pixels, list[Future[None]]]:
+        first, bottom = max(top - margin, 0), min(top + tile, height)
+        rows = window.take(first, min(bottom + margin, height))
+        if out is None:
+            strip = np.empty(((bottom - top) * scale, width * scale, source.channels), source.dtype)
+        else:
+            strip = out[top * scale : bottom * scale]
+        targets = (strip[:, left * scale : (left + 2 * tile) * scale] for left in lefts)
+        return strip, [
+            tile_workers().submit(run_tile, rows, top - first, left, target)
+            for left, target in zip(lefts, targets, strict=True)
+        ]
+
+    def strips() -> Iterator[Pixels]:
+        window, tops = RowWindow(source), deque(range(0, height, tile))
+        ahead = 1 + -(-_TILES_AHEAD_PER_CORE * core_count() // len(lefts))
+        running: deque[tuple[Pixels, list[Future[None]]]] = deque()
+        try:
+            while tops or running:
+                while tops and len(running) < ahead:
+                    running.append(start_strip(window, tops.popleft()))
+                for future in reversed(running[0][1]):  # last first, to wake only once
+                    future.result()
+                yield running.popleft()[0]
+        finally:
+            for _, futures in running:
+                for future in futures:
+                    future.cancel()
+
+    return source._replace(size=Size(height * scale, width * scale), rows=strips())

@@ -1,0 +1,117 @@
+"""One training run, from a recipe and picture files to a model folder."""
+
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import torch
+from torch import distributed
+
+from acutance.atomic import write_atomically
+from acutance.errors import AcutanceError
+from acutance.networks.kinds import build_network
+from acutance.runtime.card import Card
+from acutance.runtime.catalog import find_model
+from acutance.training.examples import Examples
+from acutance.training.loop import Progress, Trainer
+from acutance.training.patches import Patches
+from acutance.training.publish import load_weights, publish
+from acutance.training.recipe import Recipe
+from acutance.training.sources import OnUnusable, Source, usable_sources
+from acutance.training.validation import Validation
+
+CHECKPOINT_FILE = "checkpoint.safetensors"
+CURVE_FILE = "curve.json"
+
+OnTraining = Callable[[Progress], None]
+
+
+class Trained(NamedTuple):
+    card: Card
+    progress: Progress
+    interrupted: bool
+
+
+def sources_in(folders: Sequence[str], root: Path, on_unusable: OnUnusable) -> list[Source]:
+    return [source for name in folders for source in usable_sources(root / name, on_unusable)]
+
+
+def check_output(folder: Path, overwrite: bool) -> None:
+    """A run takes an empty folder, or the one that holds its own checkpoint."""
+    if folder.is_file():
+        raise AcutanceError(f"{folder}: a model is a folder, and this is a file")
+    if overwrite or (folder / CHECKPOINT_FILE).exists() or not is_first_process():
+        return
+    if any(not path.name.startswith(".") for path in folder.glob("*")):
+        raise AcutanceError(f"{folder} is not empty: choose another, or pass --overwrite")
+
+
+def run_recipe(
+    recipe: Recipe,
+    train: Sequence[Source],
+    held_back: Sequence[Source],
+    folder: Path,
+    overwrite: bool = False,
+    on_progress: OnTraining | None = None,
+) -> Trained | None:
+    """Train, resuming from the folder's checkpoint, and write the best weights there as a model.
+
+    Ctrl-C ends training early, and the model is still written. Under torchrun only the first
+    process writes; the others return None.
+    """
+    check_output(folder, overwrite)
+    torch.manual_seed(recipe.seed)
+    network = build_network(recipe.network, recipe.distinct_scales)
+    if recipe.start_from:
+        load_weights(network, find_model(recipe.start_from))
+    patches = Patches(Examples(train, recipe.data), recipe, network.training_margin)
+    unscaled = msgspec.structs.replace(recipe.data, shrink_to=1)
+    validation = Validation(Examples(held_back, unscaled), recipe.distinct_scales)
+    if overwrite:
+        (folder / CHECKPOINT_FILE).unlink(missing_ok=True)
+    with _process_group(), _stop_on_signal() as stop:
+        trainer = Trainer(network, recipe, patches, validation, folder / CHECKPOINT_FILE)
+        trainer.run(on_progress or (lambda progress: None), stop)
+    if not is_first_process():
+        return None
+    progress = trainer.progress
+    card = publish(trainer.best_network, recipe, progress, patches, validation, folder)
+    write_atomically(folder / CURVE_FILE, msgspec.json.encode(progress.curve))
+    return Trained(card, progress, interrupted=progress.spent < 1)
+
+
+def is_first_process() -> bool:
+    return os.environ.get("RANK", "0") == "0"
+
+
+@contextmanager
+def _stop_on_signal() -> Iterator[threading.Event]:
+    """An exception in the middle of a step would leave the optimiser half updated."""
+    stop = threading.Event()
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    signals = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
+    before = {number: signal.signal(number, lambda *_: stop.set()) for number in signals}
+    try:
+        yield stop
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+@contextmanager
+def _process_group() -> Iterator[None]:
+    if not distributed.is_torchelastic_launched():
+        yield
+        return
+    if torch.cuda.is_available():
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
+    distributed.init_process_group()
+    try:
+        yield
+    finally:
+        distributed.destroy_process_group()
