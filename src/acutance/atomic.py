@@ -11,7 +11,7 @@ from pathlib import Path
 from acutance.errors import AcutanceError, first_line
 
 
-def _prefix(path: Path) -> str:
+def hidden_prefix(path: Path) -> str:
     """A hash, not the name itself, which may already be as long as a name can be."""
     return f".acutance-{zlib.crc32(os.fsencode(path.name)):08x}"
 
@@ -19,7 +19,7 @@ def _prefix(path: Path) -> str:
 @contextmanager
 def scratch_beside(path: Path) -> Iterator[Path]:
     """A new hidden file on the same disk as `path`, removed when the block ends."""
-    prefix = path.name.rpartition("-")[0] if path.suffix == ".partial" else _prefix(path)
+    prefix = path.name.rpartition("-")[0] if path.suffix == ".partial" else hidden_prefix(path)
     scratch = path.with_name(f"{prefix}-{secrets.token_hex(6)}.partial")
     scratch.touch(exist_ok=False)
     try:
@@ -59,7 +59,7 @@ def remove_leftovers(paths: Iterable[Path]) -> None:
     """Delete the scratch files that a killed run left for these outputs."""
     prefixes = defaultdict(set)
     for path in paths:
-        prefixes[path.parent].add(_prefix(path))
+        prefixes[path.parent].add(hidden_prefix(path))
     for folder, wanted in prefixes.items():
         with suppress(OSError):  # an unwritable folder is reported when the output is written
             for scratch in folder.glob(".acutance-*.partial"):

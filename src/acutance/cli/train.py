@@ -154,8 +154,6 @@ def _watching() -> Iterator["OnTraining | None"]:
             set_progress(progress.spent, f"best {progress.best.gain:+.2f} dB")
             if latest.step == progress.step:
                 left = progress.seconds * max(1 / progress.spent - 1, 0) / 60
-                say(
-                    f"step {latest.step:,}: {latest.gain:+.3f} dB above bicubic, {left:.1f} min left"
-                )
+                say(f"step {latest.step:,}: {latest.gain:+.3f} dB on bicubic, {left:.1f} min left")
 
         yield show

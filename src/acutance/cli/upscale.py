@@ -118,7 +118,7 @@ def upscale(
             inputs = [_saved_stdin(scratch) if inputs == [STREAM] else inputs[0]]
         planned = plan(inputs, f"{scratch}/out/" if to_stream else output, options, resume=many)
         if not planned.jobs and not any(outcome.error for outcome in planned.settled):
-            raise AcutanceError(f"{', '.join(inputs)}: no pictures found")
+            raise AcutanceError(f"{', '.join(inputs)}: no pictures found (name videos one by one)")
         tally = _Tally(len(planned.jobs), stack.enter_context(progress_bar("Enlarging")))
         for outcome in stack.enter_context(closing(execute(planned, cluster, tally.advance))):
             if scratch and outcome.error:

@@ -66,7 +66,7 @@ def parse(setting: str | Degradation) -> Degradation | None:
         return setting
     if setting in (*PRESETS, MIXED):
         return PRESETS.get(setting)
-    fields = {}
+    fields: dict[str, str] = {}
     for name, _, value in (item.strip().partition("=") for item in setting.split(",")):
         fields |= {"codec": name, "quality": value} if name in get_args(Codec) else {name: value}
     try:

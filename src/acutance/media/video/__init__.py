@@ -1,0 +1,1 @@
+"""Video files, through PyAV: decoding, encoding in segments, and joining with the other tracks."""
