@@ -10,13 +10,14 @@ import typer
 from acutance.cli.evaluate import evaluate
 from acutance.cli.export import export
 from acutance.cli.models import models
+from acutance.cli.serve import serve
 from acutance.cli.terminal import say
 from acutance.cli.train import train
 from acutance.cli.upscale import upscale
 from acutance.errors import AcutanceError, first_line
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for command in (upscale, evaluate, train, export, models):
+for command in (upscale, serve, evaluate, train, export, models):
     app.command()(command)
 
 

@@ -64,7 +64,8 @@ def _portable(job: Job) -> Job:
 
 def _outcome(task: Any, job: Job) -> Outcome:
     try:
-        return replace(task.result(), input=job.source, output=job.output)
+        outcome: Outcome = task.result()
+        return replace(outcome, input=job.source, output=job.output)
     except KilledWorker:
         error = f"{job.source}: every worker that tried it died"
         return Outcome(job.source, job.output, "failed", error=error)

@@ -88,7 +88,7 @@ def join(
 
 
 def _seconds(packet: Any) -> Fraction:
-    return Fraction((packet.pts if packet.dts is None else packet.dts) or 0) * packet.time_base
+    return Fraction(((packet.pts if packet.dts is None else packet.dts) or 0) * packet.time_base)
 
 
 def _add_video(out: OutputContainer, segment: Path, clip: Clip) -> VideoStream:
