@@ -27,11 +27,11 @@ def run_on_cluster(
         def run_segments(segments: "Segments", indices: Sequence[int]) -> Iterator[int]:
             portable = replace(segments, job=_portable(segments.job))
             tasks = client.map(portable.encode_one, indices, pure=False)
-            return (task.result() for task in as_completed(tasks))
+            return (task.result() for task in as_completed(tasks, client.loop))
 
         stills = [job for job in jobs if not holds_video(job)]
         tasks = {client.submit(run_job, _portable(job), pure=False): job for job in stills}
-        for task in as_completed(tasks):
+        for task in as_completed(tasks, client.loop):
             yield _outcome(task, tasks[task])
         for job in filter(holds_video, jobs):
             yield run_job(job, on_progress, run_segments)

@@ -7,7 +7,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import numpy as np
 from av import VideoFrame
 
-from acutance.imaging.strips import Size
 from acutance.media.video.encoding import Encoding
 from acutance.media.video.look import Look
 from acutance.media.video.planes import ColourScaler, plane
@@ -18,9 +17,10 @@ _FRAMES_AHEAD = 3
 
 
 def enlarged_frames(
-    frames: Iterable[VideoFrame], look: Look, upscaler: Upscaler, size: Size, encoding: Encoding
+    frames: Iterable[VideoFrame], look: Look, upscaler: Upscaler, encoding: Encoding
 ) -> Generator[VideoFrame, None, None]:
     """Each frame depends on its own samples alone, so a still scene stays still."""
+    size = encoding.uncropped
     scale_colour = ColourScaler(look, size, encoding.size, encoding.pixel_format)
 
     def fill_luma(small: VideoFrame, large: VideoFrame) -> VideoFrame:

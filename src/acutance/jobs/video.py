@@ -40,7 +40,6 @@ class Segments:
 
     job: Job
     clip: Clip
-    size: Size
     encoding: Encoding
     bounds: tuple[float, ...]
     folder: Path
@@ -55,9 +54,7 @@ class Segments:
             closing(
                 self.clip.frames(self.bounds[indices.start], self.bounds[indices.stop])
             ) as small,
-            closing(
-                enlarged_frames(small, self.clip.look, upscaler, self.size, self.encoding)
-            ) as large,
+            closing(enlarged_frames(small, self.clip.look, upscaler, self.encoding)) as large,
         ):
 
             def segment_of(frame: av.VideoFrame) -> int:
@@ -97,14 +94,14 @@ def enlarge_video(job: Job, report: OnFrames, run_segments: SegmentRunner | None
     stop = start + Fraction(str(options.duration)) if options.duration else math.inf
     window = Window(start if options.start else None, stop)
     bounds, total = _bounds(clip, window, _frames_per_segment(_upscaler(job, clip), size))
-    segments = Segments(
-        job, clip, size, encoding, bounds, _work_folder(job, clip, encoding, bounds)
-    )
+    segments = Segments(job, clip, encoding, bounds, _work_folder(job, clip, encoding, bounds))
     try:
         _make_missing(segments, total, report, run_segments)
         paths = [segments.path(index) for index in range(len(bounds) - 1)]
         with writing(job.output, av.FFmpegError), replacing(job.output) as partial:
-            outcome.frames = join(clip, paths, window, partial, muxer, not options.strip, notes)
+            outcome.frames = join(
+                clip, encoding, paths, window, partial, muxer, not options.strip, notes
+            )
     except BaseException as error:
         if isinstance(error, DamagedVideo) or not any(segments.folder.glob("*.mp4")):
             shutil.rmtree(segments.folder)

@@ -21,12 +21,14 @@ class StackSettings(msgspec.Struct, tag="stack", tag_field="kind", forbid_unknow
     channels: Annotated[int, msgspec.Meta(ge=4, le=512)] = 32
     dilations: tuple[Annotated[int, msgspec.Meta(ge=1, le=8)], ...] = (1, 1, 1, 1)
     """One entry for each hidden 3×3 layer."""
+    head: Literal[1, 3] = 3
+    """The heads' side. Their few outputs leave vector lanes idle: 3 costs half a layer or more."""
     loss: Literal["l1", "l2", "log"] = "log"
     """The last is the mean over patches of log MSE: PSNR itself, which no chart can dominate."""
 
 
 class Stack(Network):
-    """A 5×5 analysis layer, hidden 3×3 layers with ReLU, and a 3×3 head for each scale.
+    """A 5×5 analysis layer, hidden 3×3 layers with ReLU, and a head for each scale.
 
     No layer has a bias and the analysis filters have zero mean. So flat colour gets no detail,
     and stack(a·x + b) = a·stack(x) + b for a > 0: a dim picture, or measurements in any unit,
@@ -41,15 +43,16 @@ class Stack(Network):
         channels = settings.channels
         self.objective = settings.loss
         self.dilations = settings.dilations
-        self.radius = BICUBIC_RADIUS + sum(self.dilations) + 1
+        self.radius = BICUBIC_RADIUS + sum(self.dilations) + settings.head // 2
         self.analysis = nn.Parameter(torch.randn(channels, _ANALYSIS**2) / _ANALYSIS / 2)
         self.hidden = nn.ParameterList(
             nn.init.dirac_(torch.empty(channels, channels, 3, 3))
             + torch.randn(channels, channels, 3, 3) * 0.05 / channels**0.5
             for _ in self.dilations
         )
+        shape = (channels, settings.head, settings.head)
         self.heads = nn.ParameterDict(
-            {f"x{scale}": nn.Parameter(torch.zeros(scale**2, channels, 3, 3)) for scale in scales}
+            {f"x{scale}": nn.Parameter(torch.zeros(scale**2, *shape)) for scale in scales}
         )
 
     def detail(self, low: Tensor, scale: int) -> Tensor:
@@ -66,7 +69,7 @@ class Stack(Network):
                 features.relu(), weights, padding=padding * dilation, dilation=dilation
             )
         head = self.heads[f"x{scale}"] / _GAIN
-        return functional.conv2d(features.relu(), head, padding=padding)
+        return functional.conv2d(features.relu(), head, padding=padding * (head.shape[-1] // 2))
 
     def loss(self, low: Tensor, high: Tensor, scale: int) -> Tensor:
         error = self.forward(low, scale) - trim(high, scale * self.training_margin)

@@ -65,6 +65,8 @@ class Encoding:
     codec: str
     crf: float | None
     pixel_format: str
+    pixel_aspect: Fraction
+    uncropped: Size
     size: Size
 
 
@@ -88,14 +90,18 @@ def choose_encoding(
         )
     subsampling = "420" if codec == "av1" else subsampling
     if subsampling != look.subsampling:
-        notes.append("its colour is stored as 4:2:0, which all players take; --codec h264 keeps it")
-    if subsampling != "444" and (even := Size(*(side // 2 * 2 for side in size))) != size:
-        notes.append(
-            f"cropped to {even.width}×{even.height}, as this colour layout needs even sides"
-        )
-        size = even
+        notes.append("colour is stored as 4:2:0, for players; --codec hevc keeps the clip's layout")
+    aspect = look.pixel_aspect
+    if aspect != 1 and muxer in ("matroska", "webm") and codec not in ("h264", "hevc"):
+        # These codecs leave the pixels' shape to the container, where PyAV cannot set it.
+        size = Size(round(size.height / min(aspect, 1)), round(size.width * max(aspect, 1)))
+        notes.append(f"stretched to square pixels, as their shape cannot be stored with {codec}")
+        aspect = Fraction(1)
+    stored = size if subsampling == "444" else Size(*(side // 2 * 2 for side in size))
+    if stored != size:
+        notes.append(f"cropped to {stored.width}×{stored.height}: its colour needs even sides")
     crf = _CODECS[codec].crf if crf is None or codec == "ffv1" else crf
-    return Encoding(codec, crf, look.pixel_format(subsampling), size)
+    return Encoding(codec, crf, look.pixel_format(subsampling), aspect, size, stored)
 
 
 def write_segment(frames: Iterable[VideoFrame], path: Path, clip: Clip, encoding: Encoding) -> None:
@@ -136,14 +142,14 @@ def _describe(stream: VideoStream, look: Look, encoding: Encoding, tick: Fractio
     context.height, context.width = encoding.size
     context.pix_fmt, context.time_base = encoding.pixel_format, tick
     context.gop_size, context.thread_type = _KEYFRAME_INTERVAL, "AUTO"
-    tag_colours(stream, look)
+    tag_stream(stream, look, encoding)
 
 
-def tag_colours(stream: VideoStream, look: Look) -> None:
+def tag_stream(stream: VideoStream, look: Look, encoding: Encoding) -> None:
     context = stream.codec_context
     context.color_range, context.colorspace = look.range, look.matrix
     context.color_primaries, context.color_trc = look.primaries, look.transfer
-    context.sample_aspect_ratio = look.pixel_aspect
+    context.sample_aspect_ratio = encoding.pixel_aspect
 
 
 def _options(encoding: Encoding, look: Look) -> dict[str, str]:

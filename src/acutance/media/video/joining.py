@@ -15,7 +15,7 @@ from av.stream import Discard, Disposition
 
 from acutance.errors import AcutanceError
 from acutance.media.video.clip import Clip
-from acutance.media.video.encoding import FIRST_TIME_TAG, tag_colours
+from acutance.media.video.encoding import FIRST_TIME_TAG, Encoding, tag_stream
 from acutance.media.video.source import DamagedVideo, decoding, open_source, url
 from acutance.media.video.tracks import Carrier, carry, fresh_tags, label_like
 
@@ -49,6 +49,7 @@ def muxer_for(extension: str) -> str:
 
 def join(
     clip: Clip,
+    encoding: Encoding,
     segments: Sequence[Path],
     window: Window,
     path: Path,
@@ -71,6 +72,7 @@ def join(
         av.open(url(path), "w", format=muxer, container_options=options) as out,
     ):
         video = _add_video(out, segments[0], clip)
+        tag_stream(video, clip.look, encoding)
         label_like(video, source.streams[clip.track])
         carriers = _add_others(source, out, clip, notes)
         out.set_chapters(list(_chapters(source, window)))
@@ -95,7 +97,6 @@ def _add_video(out: OutputContainer, segment: Path, clip: Clip) -> VideoStream:
     with open_source(segment) as example:
         video = out.add_stream_from_template(example.streams.video[0], opaque=True)
     video.codec_context.framerate = clip.rate
-    tag_colours(video, clip.look)
     if matrix := clip.look.display_matrix:
         video.set_display_matrix([*matrix[:6], 0, 0, matrix[8]])  # the offsets are for the old size
     if video.codec_context.name == "hevc" and out.format.name != "matroska":

@@ -26,6 +26,15 @@ _TEXT_SUBTITLES = ("subrip", "ass", "ssa", "mov_text", "webvtt", "text")
 _BITS_PER_CHANNEL = 96_000
 _OPUS_RATE = 48_000
 _LAYOUTS = ("mono", "stereo", "3.0", "quad", "5.0", "5.1", "6.1", "7.1")
+# Languages with two codes, of which FFmpeg's MOV muxer knows only one.
+_MOV_LANGUAGES = {
+    "deu": "ger",
+    "fre": "fra",
+    "nld": "dut",
+    "swe": "sve",
+    "zho": "chi",
+    "ell": "gre",
+}
 # Statistics of the old encoding, and fields that each muxer writes for itself.
 _STALE_TAGS = ("BPS", "DURATION", "NUMBER_OF_", "_STATISTICS_", "ENCODER", "VENDOR_ID", "TIMECODE")
 
@@ -62,6 +71,8 @@ def carry(source: Stream, out: OutputContainer, notes: list[str]) -> Carrier | N
 def label_like(track: Stream, source: Stream) -> None:
     track.metadata.update(fresh_tags(source.metadata))
     track.disposition = source.disposition
+    if track.container.format.name == "mov" and source.language in _MOV_LANGUAGES:
+        track.metadata["language"] = _MOV_LANGUAGES[source.language]
 
 
 def fresh_tags(tags: dict[str, str]) -> dict[str, str]:

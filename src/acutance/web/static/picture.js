@@ -79,7 +79,7 @@ export class Picture {
     if (job.state !== "done") throw new Error(job.error ?? "Cancelled");
     [this.#job, this.done] = [null, true];
     this.#part("download").href = pictureUrl(this.id, "/result");
-    this.#say([`Enlarged to ${job.width} × ${job.height}`, ...job.notes].join(". "));
+    this.#say([`Done: ${job.width} × ${job.height}`, ...job.notes].join(". "));
   }
 
   cancel() {

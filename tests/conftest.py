@@ -1,0 +1,52 @@
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import settings
+from support import photo
+
+from acutance.cli.app import run
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+class Result(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    def refused(self, *words):
+        """Whether it failed with one line that holds all of `words`."""
+        lines = self.err.splitlines()
+        return self.status != 0 and len(lines) == 1 and all(word in lines[0] for word in words)
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def cli(capsys):
+    def call(*arguments):
+        status = run([str(argument) for argument in arguments])
+        return Result(status, *capsys.readouterr())
+
+    return call
+
+
+@pytest.fixture
+def pixels():
+    return photo(40, 56)
+
+
+@pytest.fixture
+def data():
+    if not os.environ.get("ACUTANCE_DATA"):
+        pytest.skip("set ACUTANCE_DATA to the folder of image sets")
+    return DATA
+
+
+DATA = Path(os.environ.get("ACUTANCE_DATA", "")).resolve()
