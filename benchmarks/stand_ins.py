@@ -4,7 +4,14 @@ import numpy as np
 import torch
 from torch import nn
 
-from acutance.runtime.openvino_engine import import_openvino
+from acutance.imaging.strips import Strips
+from acutance.networks.base import Network, bicubic, trim
+from acutance.networks.dnsr import Branch
+from acutance.runtime.openvino_engine import OpenVINOEngine, import_openvino
+from acutance.runtime.tile import TileEnlarger
+from acutance.runtime.tiling import enlarged
+from acutance.training.export import export_graph
+from acutance.training.quantise import quantise
 
 SHAPES = {"small": (16, 4), "medium": (32, 6), "large": (48, 10)}
 """Channels and hidden layers. They stand in for ETDS-T, ETDS-M and PlainUSR-M."""
@@ -53,3 +60,27 @@ def eager(size, scale=2):
         return network(planes)[0].clamp(0, 255).byte().permute(1, 2, 0).numpy()
 
     return enlarge
+
+
+class _VDSR(Network):
+    radius, tile = 9, 64
+
+    def __init__(self):
+        super().__init__()
+        self.branch = Branch(layers=20, channels=64, skips=False)
+        nn.init.normal_(self.branch.last, std=0.01)
+
+    def detail(self, low, scale):
+        return nn.functional.pixel_unshuffle(self.branch(trim(bicubic(low, scale), 1)), scale)
+
+    def loss(self, low, high, scale):
+        raise NotImplementedError("a stand-in is never trained")
+
+
+def vdsr():
+    """VDSR's shape at ×3, through Acutance's own quantiser, engine and tiler."""
+    network = _VDSR()
+    noise = np.random.default_rng(0).random((40, 40), np.float32)
+    engine = OpenVINOEngine(quantise(export_graph(network, 3), [noise]))
+    enlarge = TileEnlarger(engine, 3, network.radius, 255)
+    return lambda pixels: enlarged(Strips.of(pixels), enlarge, network.tile).gather()

@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 from support import files_in, photo, save
 
-# The hook sees every Python socket and child process, and stops it before it does anything.
+# The hook sees Python's sockets and forks, and stops the process before they do anything.
 WATCHED = """
 import os, sys
 def watch(event, arguments):
-    if event in ("socket.connect", "socket.getaddrinfo", "socket.sendto", "urllib.Request", "os.fork"):
+    if event.startswith(("socket.connect", "socket.getaddr", "socket.send", "urllib", "os.fork")):
         os.write(2, f"attempted {event}".encode())
         os._exit(9)
 sys.addaudithook(watch)

@@ -86,14 +86,20 @@ def test_interlaced_input_loses_its_combing():
 
 @pytest.mark.parametrize("output", ["b.mp4", "b.mkv", "b.mov", "b.webm"])
 def test_hdr_tags_and_pixel_shape_are_kept(output):
-    hdr = "mastering-display=G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,16450)L(10000000,1):cll=1000,400"
+    hdr = "G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,16450)L(10000000,1)"
     tags = {
         "colorspace": 9,
         "color_primaries": 9,
         "color_trc": 16,
         "sample_aspect_ratio": Fraction(4, 3),
     }
-    write_clip("a.mp4", pan(3), layout="yuv420p10le", options={"x264-params": hdr}, **tags)
+    write_clip(
+        "a.mp4",
+        pan(3),
+        layout="yuv420p10le",
+        options={"x264-params": f"mastering-display={hdr}:cll=1000,400"},
+        **tags,
+    )
     upscale_file("a.mp4", output)
     frame = frames_of(output)[0]
     assert (frame.format.name, frame.colorspace, frame.color_primaries, frame.color_trc) == (

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from acutance.cli.branches import branches
 from acutance.cli.evaluate import evaluate
 from acutance.cli.export import export
 from acutance.cli.models import models
@@ -17,7 +18,7 @@ from acutance.cli.upscale import upscale
 from acutance.errors import AcutanceError, first_line
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for command in (upscale, serve, evaluate, train, export, models):
+for command in (upscale, serve, evaluate, train, export, branches, models):
     app.command()(command)
 
 

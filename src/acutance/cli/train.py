@@ -108,7 +108,7 @@ def _by_recipe(
     with _watching() as on_progress:
         trained = run_recipe(recipe, kept, held_back, folder, overwrite, on_progress)
     if trained:
-        print(printable(f"{folder}: {trained.progress.best.gain:+.2f} dB above bicubic"))
+        print(printable(f"{folder}: {trained.card.training.validation_gain:+.2f} dB above bicubic"))
         _exit_if(trained.interrupted)
 
 

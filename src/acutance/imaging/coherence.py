@@ -23,7 +23,9 @@ class Structure(NamedTuple):
 
 
 def structure(plane: Pixels) -> Structure:
-    padded = np.pad(plane.astype(np.float32), _REACH + 1, "symmetric")
+    """Of a (height, width) plane, or of several stacked on a last axis."""
+    padding = [(_REACH + 1, _REACH + 1)] * 2 + [(0, 0)] * (plane.ndim - 2)
+    padded = np.pad(plane.astype(np.float32), padding, "symmetric")
     across = (padded[1:-1, 2:] - padded[1:-1, :-2]) / 2
     down = (padded[2:, 1:-1] - padded[:-2, 1:-1]) / 2
     xx, xy, yy = (gaussian_window(p, _SIGMA, _REACH) for p in (across**2, across * down, down**2))

@@ -1,12 +1,15 @@
 """The contract that every network keeps."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from acutance.imaging.resize import BICUBIC_RADIUS, bicubic_phases
+from acutance.imaging.pixels import Pixels
+from acutance.imaging.resize import BICUBIC_RADIUS, bicubic_phases, bicubic_taps
 
 
 def trim(planes: Tensor, margin: int) -> Tensor:
@@ -26,6 +29,21 @@ def bicubic(low: Tensor, scale: int, margin: int = BICUBIC_RADIUS) -> Tensor:
 _PHASES = {scale: bicubic_phases(scale) for scale in range(2, 9)}
 
 
+def shrink(high: Tensor, scale: int) -> Tensor:
+    """Antialiased bicubic, less BICUBIC_RADIUS output pixels on every side."""
+    taps = torch.as_tensor(_SHRINKING[scale], dtype=high.dtype, device=high.device)
+    with torch.autocast(high.device.type, enabled=False):
+        return functional.conv2d(high, taps[None, None], stride=scale)
+
+
+def _shrinking_kernel(scale: int) -> Pixels:
+    taps = bicubic_taps(scale).T[::-1].reshape(-1) / scale
+    return np.outer(taps, taps)
+
+
+_SHRINKING = {scale: _shrinking_kernel(scale) for scale in range(2, 9)}
+
+
 class Network(nn.Module, ABC):
     """Low-resolution luma in, enlarged luma out, as bicubic plus learned detail.
 
@@ -36,9 +54,11 @@ class Network(nn.Module, ABC):
 
     radius: int
     training_margin: int
-    """The extra input pixels on each side that `loss` takes, at most `radius`."""
+    """The extra input pixels on each side that `loss` takes."""
     tile: int
     """The tile height at which this network runs fastest on a CPU."""
+    branches: tuple[str, ...] = ()
+    """The names of any networks inside it that can also be run alone."""
 
     @abstractmethod
     def detail(self, low: Tensor, scale: int) -> Tensor:
@@ -47,6 +67,13 @@ class Network(nn.Module, ABC):
     @abstractmethod
     def loss(self, low: Tensor, high: Tensor, scale: int) -> Tensor:
         """The training objective. Both pictures include the `training_margin`."""
+
+    def details(self, low: Tensor, scale: int) -> list[Tensor]:
+        """The detail, followed by that of each branch alone."""
+        return [self.detail(low, scale)]
+
+    def calibrate(self, gain: Callable[[], float]) -> None:
+        """Fit any settings that are chosen after training, given the gain on validation data."""
 
     def forward(self, low: Tensor, scale: int) -> Tensor:
         return self.add_bicubic(self.detail(low, scale), low, scale)

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from acutance.imaging.resize import BICUBIC_RADIUS
-from acutance.networks.base import Network, bicubic, trim
+from acutance.networks.base import Network, bicubic, shrink, trim
 from acutance.networks.dictionary import DictionaryLayer
 
 SCALE = 2
@@ -29,6 +29,8 @@ class DLNSettings(msgspec.Struct, tag="dln", tag_field="kind", forbid_unknown_fi
     units: Count = 2
     code_weight: Annotated[float, msgspec.Meta(ge=0)] = 0
     """λ of eq. 2."""
+    cascade_share: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0
+    """The share of each batch that is trained as two passes, from a quarter of the size."""
 
 
 class DLN(Network):
@@ -44,6 +46,9 @@ class DLN(Network):
     def __init__(self, settings: DLNSettings) -> None:
         super().__init__()
         self.code_weight = settings.code_weight
+        self.cascade_share = settings.cascade_share
+        if self.cascade_share:
+            self.training_margin = self.radius + SCALE * (BICUBIC_RADIUS + self.radius)
         self.extraction = nn.Parameter(torch.empty(settings.features, PATCH**2))
         self.low_layer = DictionaryLayer(settings.features, settings.atoms, settings.units)
         self.high_layer = DictionaryLayer(settings.features, settings.atoms, settings.units)
@@ -72,6 +77,10 @@ class DLN(Network):
 
     def loss(self, low: Tensor, high: Tensor, scale: int) -> Tensor:
         """Eq. 2, with both terms as means so that λ does not depend on the patch size."""
+        if spare := self.training_margin - self.radius:
+            count = round(self.cascade_share * len(low))
+            first_pass = self.forward(shrink(low[:count], SCALE), SCALE)
+            low, high = torch.cat([first_pass, trim(low[count:], spare)]), trim(high, SCALE * spare)
         codes, spread = self._encode(bicubic(low, SCALE), self.low_layer)
         estimate = self.add_bicubic(self._reconstruct(codes, spread), low, SCALE)
         loss = functional.mse_loss(estimate, trim(high, SCALE * self.radius))

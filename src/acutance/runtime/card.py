@@ -41,6 +41,8 @@ class Card(msgspec.Struct, kw_only=True):
     parameters: int
     int8: bool
     """Whether 8-bit pictures run through integer graphs."""
+    branches: tuple[str, ...] = ()
+    """Further outputs of the graphs: the detail from one part of the network alone."""
     training: Training
     sha256: dict[str, str]
 

@@ -14,8 +14,9 @@ from acutance.runtime.tile import Engine
 class Model:
     """A model ready to run. It compiles each graph on first use, and threads may share it."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, output: str = "detail") -> None:
         self.folder = folder
+        self._output = output
         self.card = read_card(folder)
         self._graphs = {
             name: read_part(folder, self.card, name)
@@ -30,7 +31,7 @@ class Model:
         name = graph_file(scale, eight_bit and self.card.int8)
         with self._lock:
             if name not in self._engines:
-                self._engines[name] = OpenVINOEngine(self._graphs[name])
+                self._engines[name] = OpenVINOEngine(self._graphs[name], self._output)
             return self._engines[name]
 
     def __reduce__(self) -> tuple[object, ...]:

@@ -20,9 +20,9 @@ class _AtScale(nn.Module):
         self.network = network
         self.scale = scale
 
-    def forward(self, luma: Tensor) -> tuple[Tensor, Tensor]:
-        detail = self.network.detail(luma, self.scale)
-        return self.network.add_bicubic(detail, luma, self.scale), detail
+    def forward(self, luma: Tensor) -> tuple[Tensor, ...]:
+        details = self.network.details(luma, self.scale)
+        return self.network.add_bicubic(details[0], luma, self.scale), *details
 
 
 class _WholePicture(nn.Module):
@@ -50,7 +50,9 @@ def export_graph(network: Network, scale: int) -> bytes:
     """The graph from `luma`, with a margin of the radius, to `enlarged` and `detail`."""
     side = 2 * network.radius + 8
     example = torch.zeros(1, 1, side, side + 2)
-    return _export(_AtScale(network, scale), example, "luma", ["enlarged", "detail"], {})
+    return _export(
+        _AtScale(network, scale), example, "luma", ["enlarged", "detail", *network.branches], {}
+    )
 
 
 def export_standalone(network: Network, scale: int, channels: int) -> bytes:

@@ -166,7 +166,7 @@ class Trainer:
         gain = self._validation.network_gain(self._network)
         point = Point(progress.step, progress.seconds, gain)
         progress.curve.append(point)
-        if progress.best is point:
+        if progress.best is point or self._recipe.keep == "last":
             self.best_network.load_state_dict(self._network.state_dict())
 
     def _identity(self) -> str:

@@ -32,6 +32,8 @@ def publish(
     validation: Validation,
     folder: Path,
 ) -> cards.Card:
+    network.calibrate(lambda: validation.network_gain(network))
+    gain = validation.network_gain(network)
     graphs = {scale: export_graph(network, scale) for scale in recipe.distinct_scales}
     files = {cards.graph_file(scale, False): graph for scale, graph in graphs.items()}
     files[cards.WEIGHTS_FILE] = safetensors.torch.save(network.state_dict())
@@ -39,11 +41,12 @@ def publish(
     if recipe.quantise:
         lows = [low[0] for step in range(_CALIBRATION_BATCHES) for low in patches.batch(step)[0]]
         pictures = [
-            np.pad(low, network.radius - network.training_margin, "symmetric") for low in lows
+            np.pad(low, max(network.radius - network.training_margin, 0), "symmetric")
+            for low in lows
         ]
         integer = {scale: quantise(graph, pictures) for scale, graph in graphs.items()}
         files |= {cards.graph_file(scale, True): graph for scale, graph in integer.items()}
-        int8_loss = round(progress.best.gain - _gain(integer, network.radius, validation), 4)
+        int8_loss = round(gain - _gain(integer, network.radius, validation), 4)
     card = cards.Card(
         name=recipe.name,
         description=recipe.description,
@@ -52,12 +55,13 @@ def publish(
         tile=network.tile,
         parameters=sum(parameter.numel() for parameter in network.parameters()),
         int8=recipe.quantise,
+        branches=network.branches,
         training=cards.Training(
             data=recipe.data.train,
             terms=recipe.data.terms,
             steps=progress.step,
             minutes=round(progress.seconds / 60, 1),
-            validation_gain=round(progress.best.gain, 4),
+            validation_gain=round(gain, 4),
             int8_loss=int8_loss,
             recipe=msgspec.to_builtins(recipe),
         ),

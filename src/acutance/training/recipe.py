@@ -71,6 +71,8 @@ class Recipe(Table, kw_only=True):
     seed: Annotated[int, msgspec.Meta(ge=0)] = 0
     start_from: str | None = None
     """A model, by name or path, whose weights start the run."""
+    keep: Literal["best", "last"] = "best"
+    """Which weights become the model: the best on the validation pictures, or the final ones."""
     quantise: bool = False
     compile: bool = False
     """Use torch.compile, which needs a C++ compiler."""

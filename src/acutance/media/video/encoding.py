@@ -94,7 +94,8 @@ def choose_encoding(
     aspect = look.pixel_aspect
     if aspect != 1 and muxer in ("matroska", "webm") and codec not in ("h264", "hevc"):
         # These codecs leave the pixels' shape to the container, where PyAV cannot set it.
-        size = Size(round(size.height / min(aspect, 1)), round(size.width * max(aspect, 1)))
+        stretch = float(aspect)
+        size = Size(round(size.height / min(stretch, 1)), round(size.width * max(stretch, 1)))
         notes.append(f"stretched to square pixels, as their shape cannot be stored with {codec}")
         aspect = Fraction(1)
     stored = size if subsampling == "444" else Size(*(side // 2 * 2 for side in size))

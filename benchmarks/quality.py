@@ -1,0 +1,95 @@
+"""The quality tables of the manual: python quality.py FOLDER_OF_IMAGE_SETS [TABLE]..."""
+
+import sys
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+
+from measure import heading, row
+
+import acutance
+from acutance.evaluation import protocol, published
+from acutance.imaging.degradations import PRESETS
+from acutance.imaging.metrics import psnr
+from acutance.media.folders import pictures_in
+from acutance.media.reading import read_opaque
+from acutance.runtime.model import Model
+
+CELLS = [(name, scale) for name in published.SETS for scale in published.SCALES]
+
+
+def pairs(folder, scale, degradation="bicubic"):
+    return [protocol.make_pair(read_opaque(p), scale, degradation) for p in pictures_in(folder)]
+
+
+def scores(model, examples):
+    enlarge = partial(acutance.upscale, model=model) if model else protocol.bicubic
+    return [protocol.score(enlarge, *pair)[0] for pair in examples]
+
+
+def psnrs(model, examples):
+    """Without SSIM, which takes longer than the models do."""
+    enlarge = partial(acutance.upscale, model=model) if model else protocol.bicubic
+    scale = len(examples[0][1]) // len(examples[0][0])
+    luma = partial(protocol.scored_luma, shave=scale)
+    return [psnr(luma(high), luma(enlarge(low, scale)), 255) for low, high in examples]
+
+
+def clean(root):
+    models = [None, "photo-fast", "photo", "clean-fast", "clean"]
+    heading("PSNR", *(model or "bicubic" for model in models))
+    for name, scale in CELLS:
+        examples = pairs(root / name, scale)
+        row(f"{name} ×{scale}", *(f"{fmean(psnrs(model, examples)):.2f}" for model in models))
+
+
+def degraded(root):
+    heading(
+        "Mean (worst) gain",
+        *(f"{m} ×{s}" for s in (2, 4) for m in ("photo", "photo-fast")),
+        "clean ×2",
+    )
+    for degradation in PRESETS:
+        cells = {}
+        for scale, models in ((2, ("photo", "photo-fast", "clean")), (4, ("photo", "photo-fast"))):
+            examples = pairs(root / "BSD100", scale, degradation)
+            base = psnrs(None, examples)
+            for model in models:
+                gains = [a - b for a, b in zip(psnrs(model, examples), base, strict=True)]
+                cells[model == "clean", scale, model] = f"{fmean(gains):+.2f} ({min(gains):+.2f})"
+        row(degradation, *(cells[key] for key in sorted(cells)))
+
+
+def dln(root):
+    heading(
+        "PSNR / SSIM", "dln, measured", *(f"{name}, published" for name in published.DLN_TABLE_1)
+    )
+    for name, scale in CELLS:
+        ours = [
+            fmean(column) for column in zip(*scores("dln", pairs(root / name, scale)), strict=True)
+        ]
+        theirs = [table[name][scale - 2] for table in published.DLN_TABLE_1.values()]
+        row(f"{name} ×{scale}", *(f"{each[0]:.2f} / {each[1]:.4f}" for each in (ours, *theirs)))
+
+
+def dnsr(root):
+    whole = acutance.load_model("dnsr")
+    models = [None, *(Model(whole.folder, branch) for branch in whole.card.branches), whole]
+    for name in ("Set5", "Set14"):
+        heading(f"{name} ×3", "bicubic", *whole.card.branches, "dnsr", "its SSIM")
+        columns = [scores(model, pairs(root / name, 3)) for model in models]
+        figures = [[*(s.psnr for s in each), each[-1].ssim] for each in zip(*columns, strict=True)]
+        figures.append([fmean(column) for column in zip(*figures, strict=True)])
+        names = [*(path.stem for path in pictures_in(root / name)), "mean"]
+        for image, (*decibels, ssim) in zip(names, figures, strict=True):
+            row(image, *(f"{each:.2f}" for each in decibels), f"{ssim:.4f}")
+    heading("Set14 ×3, gain on bicubic", *whole.card.branches, "dnsr")
+    for degradation in ("jpeg75", "jpeg40", "noise"):
+        base, *rest = (fmean(psnrs(m, pairs(root / "Set14", 3, degradation))) for m in models)
+        row(degradation, *(f"{each - base:+.2f}" for each in rest))
+
+
+if __name__ == "__main__":
+    tables = {table.__name__: table for table in (clean, degraded, dln, dnsr)}
+    for chosen in sys.argv[2:] or tables:
+        tables[chosen](Path(sys.argv[1], "test"))
