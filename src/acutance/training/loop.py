@@ -16,11 +16,13 @@ from acutance.errors import AcutanceError
 from acutance.networks.base import Network
 from acutance.training.checkpoint import load_checkpoint, save_checkpoint
 from acutance.training.patches import Patches
-from acutance.training.recipe import Optimiser, Recipe
+from acutance.training.recipe import Optimiser, Recipe, checked_recipe
 from acutance.training.validation import Validation
 
 _CHECKPOINT_SECONDS = 30
 _WARM_UP = 0.02
+# What must match for a checkpoint to be this run's. A budget may be extended.
+_SAME_RUN = ("scales", "seed", "start_from", "network", "data", "optimiser")
 
 
 class Point(msgspec.Struct):
@@ -169,16 +171,10 @@ class Trainer:
         if progress.best is point or self._recipe.keep == "last":
             self.best_network.load_state_dict(self._network.state_dict())
 
-    def _identity(self) -> str:
-        """What must match for a checkpoint to be this run's. A budget may be extended."""
-        fields = msgspec.to_builtins(self._recipe)
-        kept = ("scales", "seed", "start_from", "network", "data", "optimiser")
-        return msgspec.json.encode({name: fields[name] for name in kept}).decode()
-
     def _save(self) -> None:
         if self._rank == 0:
             state = {
-                "recipe": self._identity(),
+                "recipe": msgspec.to_builtins(self._recipe),
                 "progress": msgspec.to_builtins(self.progress),
                 "network": self._network.state_dict(),
                 "best_network": self.best_network.state_dict(),
@@ -188,7 +184,9 @@ class Trainer:
 
     def _resume(self) -> None:
         state = load_checkpoint(self._checkpoint)
-        if state["recipe"] != self._identity():
+        # Read as a recipe, so that settings added since it was written take their defaults.
+        stored = checked_recipe(state["recipe"])
+        if any(getattr(stored, name) != getattr(self._recipe, name) for name in _SAME_RUN):
             raise AcutanceError(
                 f"{self._checkpoint}: it belongs to a run with other settings; "
                 "choose another output, or pass --overwrite to start again"

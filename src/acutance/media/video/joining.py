@@ -22,6 +22,7 @@ from acutance.media.video.tracks import Carrier, carry, fresh_tags, label_like
 _MUXERS = {"mp4": "mp4", "m4v": "mp4", "mov": "mov", "mkv": "matroska", "webm": "webm"}
 # Shifting every track to avoid the sound's lead-in would change the frames' times.
 _OPTIONS = {"avoid_negative_ts": "disabled"}
+_LEAD_IN_SECONDS = 0.1
 _SLACK_SECONDS = 30
 """How far out of order a file may store its tracks."""
 
@@ -160,6 +161,8 @@ def _move_into(window: Window, packet: Any) -> bool:
     if Disposition.attached_pic in packet.stream.disposition:
         return True
     time = (packet.dts if packet.pts is None else packet.pts) or 0
+    if packet.is_discard and time * packet.time_base < -_LEAD_IN_SECONDS:
+        return False  # trimmed away by an edit list, which only MP4 and MOV have
     span = window.moved(time, packet.duration or 0, packet.time_base)
     if span is None or (
         packet.stream.type != "subtitle" and time * packet.time_base < (window.start or -math.inf)
