@@ -5,8 +5,7 @@ import torch
 from torch import nn
 
 from acutance.imaging.strips import Strips
-from acutance.networks.base import Network, bicubic, trim
-from acutance.networks.dnsr import Branch
+from acutance.networks.baselines import VDSR, VDSRSettings
 from acutance.runtime.openvino_engine import OpenVINOEngine, import_openvino
 from acutance.runtime.tile import TileEnlarger
 from acutance.runtime.tiling import enlarged
@@ -62,24 +61,10 @@ def eager(size, scale=2):
     return enlarge
 
 
-class _VDSR(Network):
-    radius, tile = 9, 64
-
-    def __init__(self):
-        super().__init__()
-        self.branch = Branch(layers=20, channels=64, skips=False)
-        nn.init.normal_(self.branch.last, std=0.01)
-
-    def detail(self, low, scale):
-        return nn.functional.pixel_unshuffle(self.branch(trim(bicubic(low, scale), 1)), scale)
-
-    def loss(self, low, high, scale):
-        raise NotImplementedError("a stand-in is never trained")
-
-
 def vdsr():
     """VDSR's shape at ×3, through Acutance's own quantiser, engine and tiler."""
-    network = _VDSR()
+    network = VDSR(VDSRSettings(), 3)
+    nn.init.normal_(network.branch.last, std=0.01)
     noise = np.random.default_rng(0).random((40, 40), np.float32)
     engine = OpenVINOEngine(quantise(export_graph(network, 3), [noise]))
     enlarge = TileEnlarger(engine, 3, network.radius, 255)

@@ -64,9 +64,10 @@ class Network(nn.Module, ABC):
     def detail(self, low: Tensor, scale: int) -> Tensor:
         """What to add to bicubic: (batch, scale², height, width), a plane for each sub-pixel."""
 
-    @abstractmethod
     def loss(self, low: Tensor, high: Tensor, scale: int) -> Tensor:
         """The training objective. Both pictures include the `training_margin`."""
+        truth = trim(high, scale * self.training_margin)
+        return functional.mse_loss(self.forward(low, scale), truth)
 
     def details(self, low: Tensor, scale: int) -> list[Tensor]:
         """The detail, followed by that of each branch alone."""

@@ -1,6 +1,6 @@
 """The dictionary learning layer of Liu, Chen and Wassell."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -22,6 +22,13 @@ class FoldedUnits(NamedTuple):
     analysis: Tensor
     feedback: Tensor
     thresholds: Tensor
+    steps: int
+
+    @classmethod
+    def of(cls, analysis: Tensor, feedback: Tensor, thresholds: Tensor, steps: int) -> Self:
+        """From the matrices that act on the true codes."""
+        scaled_feedback = thresholds[:, None] * feedback / thresholds
+        return cls(analysis / thresholds, scaled_feedback, thresholds, steps)
 
 
 class DictionaryLayer(nn.Module):
@@ -62,8 +69,4 @@ class DictionaryLayer(nn.Module):
         step, thresholds = self.log_step.exp(), self.log_thresholds.exp()
         identity = torch.eye(len(thresholds), dtype=dictionary.dtype, device=dictionary.device)
         feedback = identity - step * dictionary.T @ dictionary
-        return FoldedUnits(
-            analysis=step * dictionary / thresholds,
-            feedback=thresholds[:, None] * feedback / thresholds,
-            thresholds=thresholds,
-        )
+        return FoldedUnits.of(step * dictionary, feedback, thresholds, self.units)

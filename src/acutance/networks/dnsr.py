@@ -14,6 +14,7 @@ from acutance.imaging.coherence import structure
 from acutance.imaging.resize import BICUBIC_RADIUS
 from acutance.networks.base import Network, bicubic, shrink, trim
 
+PROJECTION_REACH = 2 * BICUBIC_RADIUS
 _GAIN = 8.0
 _FLATTEST_SHARE = 1 / 9
 _BLENDS = (0.5, 0.6, 0.7, 0.8, 0.9)
@@ -54,12 +55,16 @@ class Branch(nn.Module):
             self.hidden.append(weights + identity)
         self.last = nn.Parameter(torch.zeros(1, channels, 3, 3))
 
+    @property
+    def filters(self) -> Tensor:
+        return _GAIN * (self.first - self.first.mean(dim=(2, 3), keepdim=True))
+
     def forward(self, base: Tensor) -> Tensor:
         """Training pads with zero features. Otherwise each layer takes a pixel from each side."""
         padding = int(self.training)
-        filters = _GAIN * (self.first - self.first.mean(dim=(2, 3), keepdim=True))
         with torch.autocast(base.device.type, enabled=False):
-            features = functional.conv2d(functional.pad(base, [padding] * 4, "replicate"), filters)
+            padded = functional.pad(base, [padding] * 4, "replicate")
+            features = functional.conv2d(padded, self.filters)
         if self.training:
             features = features.contiguous(memory_format=torch.channels_last)
         features = skipped = features.relu()
@@ -91,7 +96,7 @@ class DNSR(Network):
         self.shallow = Branch(settings.shallow_layers, settings.channels, settings.skips)
         self.register_buffer("blend", torch.tensor(0.7))
         self._reach = math.ceil(max(settings.deep_layers, settings.shallow_layers) / scale)
-        self._projection_reach = 2 * BICUBIC_RADIUS * settings.back_projections
+        self._projection_reach = PROJECTION_REACH * settings.back_projections
         self.radius = BICUBIC_RADIUS + self._reach + self._projection_reach
 
     def detail(self, low: Tensor, scale: int) -> Tensor:
@@ -101,12 +106,10 @@ class DNSR(Network):
         base, reach = bicubic(low, scale), self._reach * scale
         deep, shallow = (net(trim(base, reach - net.layers)) for net in (self.deep, self.shallow))
         blended = self.blend * deep + (1 - self.blend) * shallow
-        base, low = trim(base, reach), trim(low, BICUBIC_RADIUS + self._reach)
-        for _ in range(self.settings.back_projections):
-            error = trim(low, BICUBIC_RADIUS) - shrink(base + blended, scale)
-            margin = 2 * BICUBIC_RADIUS
-            base, low = trim(base, margin * scale), trim(low, margin)
-            blended = trim(blended, margin * scale) + bicubic(error, scale)
+        low = trim(low, BICUBIC_RADIUS + self._reach)
+        blended = back_projected(
+            blended, trim(base, reach), low, scale, self.settings.back_projections
+        )
         alone = (trim(each, self._projection_reach * scale) for each in (deep, shallow))
         return [functional.pixel_unshuffle(each, scale) for each in (blended, *alone)]
 
@@ -130,6 +133,18 @@ class DNSR(Network):
             return gain()
 
         self.blend.fill_(max(_BLENDS, key=gain_with))
+
+
+def back_projected(detail: Tensor, base: Tensor, low: Tensor, scale: int, count: int) -> Tensor:
+    """`detail` after x += up(low − down(x)), for x = base + detail.
+
+    Each of the `count` rounds takes PROJECTION_REACH input pixels from every side.
+    """
+    for _ in range(count):
+        error = trim(low, BICUBIC_RADIUS) - shrink(base + detail, scale)
+        base, low = trim(base, PROJECTION_REACH * scale), trim(low, PROJECTION_REACH)
+        detail = trim(detail, PROJECTION_REACH * scale) + bicubic(error, scale)
+    return detail
 
 
 def split_patches(patches: Tensor, measure: str) -> tuple[list[int], list[int]]:

@@ -36,7 +36,9 @@ def publish(
     gain = validation.network_gain(network)
     graphs = {scale: export_graph(network, scale) for scale in recipe.distinct_scales}
     files = {cards.graph_file(scale, False): graph for scale, graph in graphs.items()}
-    files[cards.WEIGHTS_FILE] = safetensors.torch.save(network.state_dict())
+    # Copies, because safetensors refuses weights that two layers share.
+    weights = {name: tensor.clone() for name, tensor in network.state_dict().items()}
+    files[cards.WEIGHTS_FILE] = safetensors.torch.save(weights)
     int8_loss = None
     if recipe.quantise:
         lows = [low[0] for step in range(_CALIBRATION_BATCHES) for low in patches.batch(step)[0]]

@@ -50,6 +50,7 @@ class Budget(Table):
     steps: Count | None = None
     minutes: Positive | None = None
     validations: Count = 20
+    validation_regions: Count = 96
 
     def __post_init__(self) -> None:
         if self.steps is None and self.minutes is None:

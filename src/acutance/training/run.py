@@ -14,6 +14,7 @@ from torch import distributed
 
 from acutance.atomic import write_atomically
 from acutance.errors import AcutanceError
+from acutance.networks.base import Network
 from acutance.networks.kinds import build_network
 from acutance.runtime.card import Card
 from acutance.runtime.catalog import find_model
@@ -51,6 +52,22 @@ def check_output(folder: Path, overwrite: bool) -> None:
         raise AcutanceError(f"{folder} is not empty: choose another, or pass --overwrite")
 
 
+def prepare(
+    recipe: Recipe, train: Sequence[Source], held_back: Sequence[Source]
+) -> tuple[Network, Patches, Validation]:
+    """The network at its start, and what it trains and is validated on."""
+    torch.manual_seed(recipe.seed)
+    network = build_network(recipe.network, recipe.distinct_scales)
+    if recipe.start_from:
+        load_weights(network, find_model(recipe.start_from))
+    patches = Patches(Examples(train, recipe.data), recipe, network.training_margin)
+    unscaled = msgspec.structs.replace(recipe.data, shrink_to=1)
+    validation = Validation(
+        Examples(held_back, unscaled), recipe.distinct_scales, recipe.budget.validation_regions
+    )
+    return network, patches, validation
+
+
 def run_recipe(
     recipe: Recipe,
     train: Sequence[Source],
@@ -65,13 +82,7 @@ def run_recipe(
     process writes; the others return None.
     """
     check_output(folder, overwrite)
-    torch.manual_seed(recipe.seed)
-    network = build_network(recipe.network, recipe.distinct_scales)
-    if recipe.start_from:
-        load_weights(network, find_model(recipe.start_from))
-    patches = Patches(Examples(train, recipe.data), recipe, network.training_margin)
-    unscaled = msgspec.structs.replace(recipe.data, shrink_to=1)
-    validation = Validation(Examples(held_back, unscaled), recipe.distinct_scales)
+    network, patches, validation = prepare(recipe, train, held_back)
     if overwrite:
         (folder / CHECKPOINT_FILE).unlink(missing_ok=True)
     with _process_group(), _stop_on_signal() as stop:

@@ -13,7 +13,6 @@ from acutance.imaging.pixels import Pixels
 from acutance.networks.base import Network, bicubic
 from acutance.training.examples import Example, Examples
 
-_REGIONS = 96
 _SIDE = 64
 PERFECT = 60.0  # dB; a flat region would otherwise score infinity
 
@@ -21,9 +20,9 @@ PERFECT = 60.0  # dB; a flat region would otherwise score infinity
 class Validation:
     """The same seeded regions of held-back pictures for every run, degraded as in training."""
 
-    def __init__(self, examples: Examples, scales: tuple[int, ...]) -> None:
+    def __init__(self, examples: Examples, scales: tuple[int, ...], count: int) -> None:
         self.regions: list[tuple[int, Example]] = []
-        for index in range(_REGIONS):
+        for index in range(count):
             source = examples.sources[index % len(examples.sources)]
             scale = scales[index % len(scales)]
             region = examples.draw(source, scale, _SIDE, np.random.default_rng(index))
