@@ -1,0 +1,1 @@
+"""The experiments of the DLN and DNSR papers. See docs/experiments.md."""
