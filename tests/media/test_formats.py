@@ -138,9 +138,13 @@ def test_a_huge_declared_size_is_refused_unread(pixels):
         upscale_file("a.png")
 
 
-@pytest.mark.parametrize("suffix", ["png", "jpg"])
-def test_a_result_that_waits_on_disk_is_the_same(pixels, suffix, monkeypatch):
-    in_memory = upscale_file(save("a.png", pixels), f"b.{suffix}").output
+@pytest.mark.parametrize("suffix", ["png", "jpg", "webp"])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_a_result_that_waits_on_disk_is_the_same(pixels, suffix, channels, dtype, monkeypatch):
+    samples = np.dstack([pixels, pixels[::-1]])[..., :channels].astype(dtype)
+    Path("a.png").write_bytes(imagecodecs.png_encode(samples * (np.iinfo(dtype).max // 255)))
+    in_memory = upscale_file("a.png", f"b.{suffix}").output
     monkeypatch.setattr("acutance.media.vips._IN_MEMORY_BYTES", 0)
     assert upscale_file("a.png", f"c.{suffix}").output.read_bytes() == in_memory.read_bytes()
     assert len(files_in()) == 3

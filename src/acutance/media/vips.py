@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 import pyvips
+import tifffile
 
 from acutance.atomic import scratch_beside
+from acutance.imaging.alpha import has_alpha
 from acutance.imaging.pixels import Pixels
 from acutance.imaging.strips import Size, Strips
 
@@ -70,7 +72,7 @@ def from_pixels(pixels: Pixels, interpretation: str | None = None) -> VipsImage:
 
 @contextmanager
 def stacked(pages: list[Strips], beside: Path, icc: bytes | None) -> Iterator[VipsImage]:
-    """Equal pages as one tall image. A large one waits on disk, where libvips maps it in parts."""
+    """Equal pages as one tall image. A large one waits on disk."""
     (height, width), channels, dtype, _ = pages[0]
     rows = (strip for page in pages for strip in page.rows)
     tall = Strips(Size(height * len(pages), width), channels, dtype, rows)
@@ -86,11 +88,16 @@ def stacked(pages: list[Strips], beside: Path, icc: bytes | None) -> Iterator[Vi
         yield tagged(from_pixels(tall.gather()))
         return
     with scratch_beside(beside) as raw:
-        with raw.open("wb") as file:
-            for strip in rows:
-                file.write(np.ascontiguousarray(strip).data)
-        kind = "ushort" if dtype == np.uint16 else "uchar"
-        image = pyvips.Image.rawload(
-            os.fsencode(raw), width, tall.size.height, channels, format=kind
+        # As TIFF: libvips would map a raw file whole, which counts as the process's memory.
+        tifffile.imwrite(
+            raw,
+            (strip.tobytes() for strip in rows),
+            shape=(*tall.size, channels) if channels > 1 else tall.size,
+            dtype=dtype,
+            photometric="rgb" if channels > 2 else "minisblack",
+            extrasamples=["unassalpha"] * has_alpha(channels),
+            rowsperstrip=16,
+            bigtiff=True,
+            metadata=None,
         )
-        yield tagged(image.copy(interpretation=_interpretation(channels, dtype)))
+        yield tagged(load("tiffload", raw))
