@@ -28,8 +28,9 @@ from acutance.runtime.pipeline import Upscaler
 def write_clip(path, frames, crf=23):
     with av.open(path, "w") as out:
         stream = out.add_stream("libx264", 30, {"crf": str(crf), "preset": "veryfast"})
-        for frame in frames:
-            stream.width, stream.height = frame.width, frame.height
+        first = next(frames)
+        stream.codec_context.width, stream.codec_context.height = first.width, first.height
+        for frame in itertools.chain([first], frames):
             out.mux(stream.encode(frame))
         out.mux(stream.encode(None))
     return path

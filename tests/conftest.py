@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
 import pytest
 from hypothesis import settings
@@ -26,6 +27,13 @@ class Result(NamedTuple):
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def own_environment():
+    """Dask leaves its thread limits behind, and BLAS rounds differently under them."""
+    with mock.patch.dict(os.environ):
+        yield
 
 
 @pytest.fixture

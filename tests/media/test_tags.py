@@ -77,7 +77,9 @@ def test_the_print_size_stays(pixels, suffix):
 def test_cmyk_goes_through_its_profile(pixels, suffix):
     Image.fromarray(pixels).convert("CMYK").save(f"a.{suffix}", icc_profile=PRESS)
     expected = upscale(np.asarray(to_srgb(Image.open(f"a.{suffix}"), PRESS)))
-    assert mean_gap(load(upscale_file(f"a.{suffix}", "b.png").output), expected) < 1
+    result = load(upscale_file(f"a.{suffix}", "b.png").output)
+    # LittleCMS 2.18 and 2.20 differ by two levels on this profile.
+    assert mean_gap(result, expected) < 3 < mean_gap(result, upscale(pixels)) / 3
 
 
 def test_lab(pixels):

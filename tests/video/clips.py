@@ -22,8 +22,8 @@ def write_clip(
     """`extras` are functions that add a track, and return a function that gives its packets."""
     with av.open(f"file:{path}", "w") as out:
         video = out.add_stream(codec, 25, settings.pop("options", {}))
-        video.height, video.width = pictures[0].shape[:2]
-        video.pix_fmt = layout
+        video.codec_context.height, video.codec_context.width = pictures[0].shape[:2]
+        video.codec_context.pix_fmt = layout
         if times:
             video.codec_context.time_base = MILLISECOND
         for name, value in settings.items():

@@ -88,7 +88,7 @@ def test_codecs_join_cleanly_and_obey_crf(codec, short_segments):
     assert in_order(good, "a.mp4")
     assert poor.stat().st_size < good.stat().st_size / 2
     with av.open(good) as container:
-        assert container.streams.video[0].codec.canonical_name == codec
+        assert container.streams.video[0].codec_context.codec.canonical_name == codec
 
 
 def test_a_preview_starts_at_zero_with_its_tracks():
@@ -165,3 +165,15 @@ def test_bad_settings(options, cause):
         upscale_file(write_clip("a.mp4", pan(2)), **options)
     assert len(frames_of("a.mp4")) == 2
     assert files_in() == ["a.mp4"]
+
+
+@pytest.mark.parametrize("output", ["b.mp4", "b.mkv"])
+def test_a_title_in_an_old_encoding_does_not_spoil_the_file(output):
+    def title(out):
+        out.metadata["title"] = "Gr??e"
+
+    path = Path(write_clip("a.avi", pan(3), "mpeg4", extras=[title]))
+    path.write_bytes(path.read_bytes().replace(b"Gr??e", "Grüße".encode("cp1252")))
+    upscale_file(path, output)
+    with av.open(output) as result:
+        assert result.metadata["title"] == "Grüße"

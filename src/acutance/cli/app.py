@@ -25,7 +25,9 @@ for command in (upscale, serve, evaluate, train, export, branches, models):
 @app.callback(invoke_without_command=True)
 def acutance(
     context: typer.Context,
-    show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+    show_version: Annotated[
+        bool, typer.Option("--version", description="Print the version.")
+    ] = False,
 ) -> None:
     """Enlarge photos, scans and video faithfully, on an ordinary CPU."""
     if show_version:

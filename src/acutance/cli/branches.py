@@ -11,10 +11,13 @@ from acutance.cli.terminal import printable
 def branches(
     picture: Annotated[Path, Argument(metavar="PICTURE")],
     output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FOLDER", help="Default: beside the input.")
+        Path | None,
+        Option("--output", "-o", metavar="FOLDER", description="Default: beside the input."),
     ] = None,
-    model: Annotated[str, Option(metavar="NAME_OR_PATH", help="A DNSR model.")] = "dnsr",
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace outputs that exist.")] = False,
+    model: Annotated[str, Option(metavar="NAME_OR_PATH", description="A DNSR model.")] = "dnsr",
+    overwrite: Annotated[
+        bool, Option("--overwrite", description="Replace outputs that exist.")
+    ] = False,
 ) -> None:
     """Save what each of DNSR's two networks makes of a picture, and its coherence map."""
     from acutance.jobs.branches import save_branches

@@ -26,26 +26,30 @@ class Layout(StrEnum):
 
 def evaluate(
     folders: Annotated[
-        list[Path], Argument(metavar="FOLDER...", help="Folders of sharp originals.")
+        list[Path], Argument(metavar="FOLDER...", description="Folders of sharp originals.")
     ],
     model: Annotated[
-        str, Option(metavar="NAME_OR_PATH", help="See 'acutance models'.")
+        str, Option(metavar="NAME_OR_PATH", description="See 'acutance models'.")
     ] = DEFAULT_MODEL,
     scales: Annotated[
         list[int] | None,
-        Option("--scale", "-s", help="A whole number; repeat for several. Default: 2."),
+        Option("--scale", "-s", description="A whole number; repeat for several. Default: 2."),
     ] = None,
     degradation: Annotated[
         str,
-        Option(help=DEGRADATION_HELP),
+        Option(description=DEGRADATION_HELP),
     ] = "bicubic",
-    ensemble: Annotated[bool, Option("--ensemble", help="Average eight flips and turns.")] = False,
-    format: Annotated[Layout, Option(help="How to print the scores.")] = Layout.TABLE,
-    as_json: Annotated[bool, Option("--json", help="Short for --format json.")] = False,
+    ensemble: Annotated[
+        bool, Option("--ensemble", description="Average eight flips and turns.")
+    ] = False,
+    format: Annotated[Layout, Option(description="How to print the scores.")] = Layout.TABLE,
+    as_json: Annotated[bool, Option("--json", description="Short for --format json.")] = False,
     crops: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Save side-by-side crops here.")
+        Path | None, Option(metavar="FOLDER", description="Save side-by-side crops here.")
     ] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace crops that exist.")] = False,
+    overwrite: Annotated[
+        bool, Option("--overwrite", description="Replace crops that exist.")
+    ] = False,
 ) -> None:
     """Shrink pictures, enlarge them again, and score the model beside bicubic."""
     from acutance.evaluation import protocol, sets

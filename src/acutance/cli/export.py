@@ -14,16 +14,19 @@ from acutance.runtime.catalog import DEFAULT_MODEL, find_model
 
 def export(
     model: Annotated[
-        str, Argument(metavar="[NAME_OR_PATH]", help="See 'acutance models'.")
+        str, Argument(metavar="[NAME_OR_PATH]", description="See 'acutance models'.")
     ] = DEFAULT_MODEL,
     output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="Default: NAME_x2.onnx.")
+        Path | None, Option("--output", "-o", metavar="FILE", description="Default: NAME_x2.onnx.")
     ] = None,
     scale: Annotated[
-        int | None, Option("--scale", "-s", help="One of the model's own. Default: its smallest.")
+        int | None,
+        Option("--scale", "-s", description="One of the model's own. Default: its smallest."),
     ] = None,
-    grey: Annotated[bool, Option("--grey", help="One channel in and out, not RGB.")] = False,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace a file that exists.")] = False,
+    grey: Annotated[bool, Option("--grey", description="One channel in and out, not RGB.")] = False,
+    overwrite: Annotated[
+        bool, Option("--overwrite", description="Replace a file that exists.")
+    ] = False,
 ) -> None:
     """Write a model as a plain ONNX file: float pictures from 0 to 1, NCHW, of any size."""
     folder = find_model(model)

@@ -12,9 +12,10 @@ from acutance.runtime.catalog import DEFAULT_MODEL, find_model, model_folders
 
 def models(
     names: Annotated[
-        list[str] | None, Argument(metavar="[NAME_OR_PATH]...", help="Default: every listed model.")
+        list[str] | None,
+        Argument(metavar="[NAME_OR_PATH]...", description="Default: every listed model."),
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print the whole cards.")] = False,
+    as_json: Annotated[bool, Option("--json", description="Print the whole cards.")] = False,
 ) -> None:
     """List the models: what each is for, and what it was trained on."""
     cards = {name: read_card(find_model(name)) for name in names or model_folders()}

@@ -12,18 +12,27 @@ from acutance.errors import AcutanceError, naming
 
 
 def serve(
-    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")] = 8765,
-    host: Annotated[str, Option(help="Any address but loopback needs a token.")] = "127.0.0.1",
+    port: Annotated[int, Option(ge=0, le=65535, description="0 takes any free one.")] = 8765,
+    host: Annotated[
+        str, Option(description="Any address but loopback needs a token.")
+    ] = "127.0.0.1",
     token: Annotated[
-        str | None, Option(envvar="ACUTANCE_TOKEN", help="A secret that requests must bring.")
+        str | None,
+        Option(envvar="ACUTANCE_TOKEN", description="A secret that requests must bring."),
     ] = None,
     models: Annotated[
         Path,
-        Option(exists=True, file_okay=False, metavar="FOLDER", help="Where your own models are."),
+        Option(
+            exists=True, file_okay=False, metavar="FOLDER", description="Where your own models are."
+        ),
     ] = Path(),
-    max_upload: Annotated[int, Option(min=1, metavar="BYTES", help="For a request.")] = 200_000_000,
-    max_output: Annotated[int, Option(min=1, metavar="PIXELS", help="For a result.")] = 400_000_000,
-    queue: Annotated[int, Option(min=1, help="Requests at once; more are told 'busy'.")] = 8,
+    max_upload: Annotated[
+        int, Option(ge=1, metavar="BYTES", description="For a request.")
+    ] = 200_000_000,
+    max_output: Annotated[
+        int, Option(ge=1, metavar="PIXELS", description="For a result.")
+    ] = 400_000_000,
+    queue: Annotated[int, Option(ge=1, description="Requests at once; more are told 'busy'.")] = 8,
 ) -> None:
     """Serve a local page for enlarging and comparing, and an HTTP API."""
     from acutance.web.app import create_app

@@ -24,32 +24,38 @@ _INTERRUPTED = 130
 
 def train(
     recipe: Annotated[
-        Path | None, Argument(metavar="[RECIPE]", help="A TOML recipe, in place of --data.")
+        Path | None, Argument(metavar="[RECIPE]", description="A TOML recipe, in place of --data.")
     ] = None,
     data: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Sharp pictures of the kind to learn.")
+        Path | None, Option(metavar="FOLDER", description="Sharp pictures of the kind to learn.")
     ] = None,
     output: Annotated[
         Path | None,
-        Option("--output", "-o", metavar="MY_MODEL", help="The folder for the new model."),
+        Option("--output", "-o", metavar="MY_MODEL", description="The folder for the new model."),
     ] = None,
     start_from: Annotated[
-        str | None, Option("--from", metavar="MODEL", help="Weights to start from. Default: photo.")
+        str | None,
+        Option("--from", metavar="MODEL", description="Weights to start from. Default: photo."),
     ] = None,
-    scale: Annotated[int | None, Option("--scale", "-s", help="2 to 8. Default: 2.")] = None,
-    minutes: Annotated[float | None, Option(help="How long to train. Default: 10.")] = None,
-    steps: Annotated[int | None, Option(help="A budget in steps, which is repeatable.")] = None,
+    scale: Annotated[int | None, Option("--scale", "-s", description="2 to 8. Default: 2.")] = None,
+    minutes: Annotated[float | None, Option(description="How long to train. Default: 10.")] = None,
+    steps: Annotated[
+        int | None, Option(description="A budget in steps, which is repeatable.")
+    ] = None,
     degradation: Annotated[
-        str | None, Option(help=f"{DEGRADATION_HELP} Default: the starting model's.")
+        str | None, Option(description=f"{DEGRADATION_HELP} Default: the starting model's.")
     ] = None,
     low_res: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Real small partners, matched by name.")
+        Path | None, Option(metavar="FOLDER", description="Real small partners, matched by name.")
     ] = None,
-    seed: Annotated[int | None, Option(help="For the random choices. Default: 0.")] = None,
+    seed: Annotated[int | None, Option(description="For the random choices. Default: 0.")] = None,
     data_root: Annotated[
-        Path, Option(metavar="FOLDER", envvar="ACUTANCE_DATA", help="Where a recipe's sets are.")
+        Path,
+        Option(metavar="FOLDER", envvar="ACUTANCE_DATA", description="Where a recipe's sets are."),
     ] = Path(),
-    overwrite: Annotated[bool, Option("--overwrite", help="Start again, not resume.")] = False,
+    overwrite: Annotated[
+        bool, Option("--overwrite", description="Start again, not resume.")
+    ] = False,
 ) -> None:
     """Learn your own kind of picture, or train by a recipe. Running again resumes."""
     if recipe and (data or low_res):

@@ -23,14 +23,16 @@ STREAM = "-"
 _SIZE, _FILES, _VIDEO, _BATCH = "Size and model", "Pictures", "Video", "Many files and limits"
 
 
-def _option(panel: str, help: str, *names: str, metavar: str | None = None) -> object:
-    return Option(*names, help=help, rich_help_panel=panel, metavar=metavar)
+def _option(panel: str, description: str, *names: str, metavar: str | None = None) -> object:
+    return Option(*names, description=description, rich_help_panel=panel, metavar=metavar)
 
 
 def upscale(
     inputs: Annotated[
         list[str],
-        Argument(metavar="INPUT...", help="Pictures, videos or folders; - reads standard input."),
+        Argument(
+            metavar="INPUT...", description="Pictures, videos or folders; - reads standard input."
+        ),
     ],
     output: Annotated[
         str | None,
@@ -38,10 +40,12 @@ def upscale(
             "--output",
             "-o",
             metavar="OUT",
-            help="A file, a folder, or - for standard output. Default: beside the input.",
+            description="A file, a folder, or - for standard output. Default: beside the input.",
         ),
     ] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace outputs that exist.")] = False,
+    overwrite: Annotated[
+        bool, Option("--overwrite", description="Replace outputs that exist.")
+    ] = False,
     scale: Annotated[
         float | None, _option(_SIZE, "Any number above 1. Default: 2.", "--scale", "-s")
     ] = None,

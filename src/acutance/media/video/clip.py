@@ -19,7 +19,13 @@ from acutance.errors import AcutanceError
 from acutance.media.picture import Limits
 from acutance.media.video.look import Look, look_of
 from acutance.media.video.planes import progressive
-from acutance.media.video.source import DamagedVideo, check_complete, decoding, open_source
+from acutance.media.video.source import (
+    DamagedVideo,
+    check_complete,
+    decoding,
+    fraction,
+    open_source,
+)
 
 _ASSUMED_RATE = Fraction(25)
 
@@ -89,15 +95,15 @@ def open_clip(path: Path, limits: Limits, notes: list[str]) -> Clip:
         stream = max(moving, key=lambda each: Disposition.default in each.disposition)
         if stream.codec_context is None:
             raise AcutanceError("its video codec cannot be decoded")
-        limits.check(1, stream.width * stream.height)
+        limits.check(1, stream.codec_context.width * stream.codec_context.height)
         first = next(_decoded(container, _alone(container, stream.index), 0), None)
         if first is None or not stream.time_base:
             raise DamagedVideo.because("no frame decodes")
         return Clip(
             path=path.absolute(),
             track=stream.index,
-            tick=Fraction(stream.time_base),
-            rate=Fraction(stream.average_rate or stream.guessed_rate or _ASSUMED_RATE),
+            tick=fraction(stream.time_base),
+            rate=fraction(stream.average_rate or stream.guessed_rate or _ASSUMED_RATE),
             origin=Fraction(max(container.start_time or 0, 0), av.time_base),
             delay=(first.pts or 0) - (stream.start_time or 0)
             if container.format.name == "avi"

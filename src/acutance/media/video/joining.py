@@ -16,7 +16,7 @@ from av.stream import Discard, Disposition
 from acutance.errors import AcutanceError
 from acutance.media.video.clip import Clip
 from acutance.media.video.encoding import FIRST_TIME_TAG, Encoding, tag_stream
-from acutance.media.video.source import DamagedVideo, decoding, open_source, url
+from acutance.media.video.source import DamagedVideo, decoding, fraction, open_source, url
 from acutance.media.video.tracks import Carrier, carry, fresh_tags, label_like
 
 _MUXERS = {"mp4": "mp4", "m4v": "mp4", "mov": "mov", "mkv": "matroska", "webm": "webm"}
@@ -101,7 +101,7 @@ def _add_video(out: OutputContainer, segment: Path, clip: Clip) -> VideoStream:
     if matrix := clip.look.display_matrix:
         video.set_display_matrix([*matrix[:6], 0, 0, matrix[8]])  # the offsets are for the old size
     if video.codec_context.name == "hevc" and out.format.name != "matroska":
-        video.codec_tag = "hvc1"  # the only one that Apple's players take
+        video.codec_context.codec_tag = "hvc1"  # the only one that Apple's players take
     return video
 
 
@@ -121,7 +121,7 @@ def _add_others(
 
 def _chapters(source: InputContainer, window: Window) -> Iterator[Any]:
     for chapter in source.chapters():
-        tick = Fraction(chapter["time_base"] or 1)
+        tick = fraction(chapter["time_base"] or 1)
         if span := window.moved(chapter["start"], chapter["end"] - chapter["start"], tick):
             yield chapter | {"start": span[0], "end": sum(span)}
 
@@ -163,7 +163,7 @@ def _move_into(window: Window, packet: Any) -> bool:
     time = (packet.dts if packet.pts is None else packet.pts) or 0
     if packet.is_discard and time * packet.time_base < -_LEAD_IN_SECONDS:
         return False  # trimmed away by an edit list, which only MP4 and MOV have
-    span = window.moved(time, packet.duration or 0, packet.time_base)
+    span = window.moved(time, packet.duration or 0, fraction(packet.time_base))
     if span is None or (
         packet.stream.type != "subtitle" and time * packet.time_base < (window.start or -math.inf)
     ):

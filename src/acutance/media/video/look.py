@@ -8,6 +8,7 @@ from typing import NamedTuple
 from av import VideoFrame, VideoStream
 
 from acutance.imaging.strips import Size
+from acutance.media.video.source import fraction
 
 # H.273 code points, and FFmpeg's for range.
 _UNSPECIFIED, _BT709, _BT601 = 2, 1, 6
@@ -81,7 +82,7 @@ def look_of(frame: VideoFrame, stream: VideoStream, notes: list[str]) -> Look:
         transfer=frame.color_trc,
         from_rgb=from_rgb,
         chroma_location="auto" if codec in _STATED_CHROMA and even else assumed,
-        pixel_aspect=Fraction(stream.sample_aspect_ratio or 1),
+        pixel_aspect=fraction(stream.sample_aspect_ratio or 1),
         display_matrix=_unpacked("9i", side.get("DISPLAYMATRIX")),
         mastering=_mastering(_unpacked("22i", side.get("MASTERING_DISPLAY_METADATA"))),
         light_levels=_unpacked("2I", side.get("CONTENT_LIGHT_LEVEL")),

@@ -4,6 +4,7 @@ import os
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
+from fractions import Fraction
 from pathlib import Path
 from typing import BinaryIO
 
@@ -40,6 +41,10 @@ def decoding() -> Iterator[None]:
         raise DamagedVideo.because(error.strerror or first_line(error)) from error
 
 
+def fraction(ratio: av.AVRational | Fraction | int) -> Fraction:
+    return Fraction(ratio.numerator, ratio.denominator)
+
+
 def url(path: Path) -> str:
     """FFmpeg would take the start of a name like rtmp:clip.mp4 for a protocol."""
     return f"file:{path.absolute()}"
@@ -50,7 +55,7 @@ def open_source(path: Path) -> InputContainer:
     with path.open("rb") as file:
         demuxer = {_MATROSKA: "matroska", _RIFF: "avi"}.get(file.read(4), "mov")
     with decoding():
-        return av.open(url(path), "r", format=demuxer, metadata_errors="replace")
+        return av.open(url(path), "r", format=demuxer)
 
 
 def check_complete(path: Path) -> None:

@@ -41,8 +41,7 @@ _STALE_TAGS = ("BPS", "DURATION", "NUMBER_OF_", "_STATISTICS_", "ENCODER", "VEND
 
 def carry(source: Stream, out: OutputContainer, notes: list[str]) -> Carrier | None:
     """Add a track like `source`. If there is no way to, say so in `notes`."""
-    muxer, context = out.format.name, source.codec_context
-    codec = context.codec.canonical_name if context else "unknown"
+    muxer, codec = out.format.name, _codec_name(source)
     if source.type in ("audio", "subtitle"):
         held = codec in _PLAYABLE[muxer] if muxer in _PLAYABLE else _accepts(out, source)
     elif Disposition.attached_pic in source.disposition:
@@ -53,7 +52,7 @@ def carry(source: Stream, out: OutputContainer, notes: list[str]) -> Carrier | N
     if held:
         track = out.add_stream_from_template(source, opaque=True)
         carrier = _copier(track)
-    elif isinstance(source, AudioStream) and context:
+    elif isinstance(source, AudioStream) and source.codec_context:
         track, carrier = _sound_converter(source, out)
     elif codec in _TEXT_SUBTITLES:
         track, carrier = _text_converter(source, out)
@@ -61,9 +60,7 @@ def carry(source: Stream, out: OutputContainer, notes: list[str]) -> Carrier | N
         notes.append(f"track {source.index} ({source.type}, {codec}) does not fit and is left out")
         return None
     if not held:
-        notes.append(
-            f"track {source.index} is converted from {codec} to {track.codec.canonical_name}"
-        )
+        notes.append(f"track {source.index} is converted from {codec} to {_codec_name(track)}")
     label_like(track, source)
     return carrier
 
@@ -76,11 +73,25 @@ def label_like(track: Stream, source: Stream) -> None:
 
 
 def fresh_tags(tags: dict[str, str]) -> dict[str, str]:
-    return {key: value for key, value in tags.items() if not key.upper().startswith(_STALE_TAGS)}
+    kept = (key for key in tags if not key.upper().startswith(_STALE_TAGS))
+    return {key: _as_unicode(tags[key]) for key in kept}
+
+
+def _as_unicode(tag: str) -> str:
+    """AVI names no encoding, and was mostly written in Windows' Western one."""
+    stored = tag.encode(errors="surrogateescape")
+    try:
+        return stored.decode()
+    except UnicodeDecodeError:
+        return stored.decode("cp1252", "replace")
+
+
+def _codec_name(stream: Stream) -> str:
+    return stream.codec_context.codec.canonical_name if stream.codec_context else "unknown"
 
 
 def _accepts(out: OutputContainer, source: Stream) -> bool:
-    return bool(source.codec_context) and source.codec_context.name in out.supported_codecs
+    return source.codec_context is not None and source.codec_context.name in out.supported_codecs
 
 
 def _copier(track: Stream) -> Carrier:
@@ -93,14 +104,15 @@ def _copier(track: Stream) -> Carrier:
 
 
 def _sound_converter(source: AudioStream, out: OutputContainer) -> tuple[Stream, Carrier]:
-    encoder, channels = _SOUND_ENCODER[out.format.name], source.channels
+    encoder, channels = _SOUND_ENCODER[out.format.name], source.codec_context.channels
     rates = av.Codec(encoder, "w").audio_rates
-    rate = source.rate if not rates or source.rate in rates else _OPUS_RATE
+    rate = source.codec_context.rate
+    rate = rate if not rates or rate in rates else _OPUS_RATE
     track = out.add_stream(encoder, rate, layout=_LAYOUTS[min(channels, len(_LAYOUTS)) - 1])
     assert isinstance(track, AudioStream)
-    track.bit_rate, track.time_base = _BITS_PER_CHANNEL * channels, Fraction(1, rate)
+    track.codec_context.bit_rate, track.time_base = _BITS_PER_CHANNEL * channels, Fraction(1, rate)
     if encoder == "flac":
-        track.format = "s32"
+        track.codec_context.format = "s32"
 
     def convert(packet: Any) -> Iterator[Any]:
         for frame in source.decode(packet):
@@ -118,7 +130,7 @@ def _text_converter(source: Any, out: OutputContainer) -> tuple[Stream, Carrier]
     track.time_base = track.codec_context.time_base = Fraction(1, 1000)
 
     def convert(packet: Any) -> Iterator[Any]:
-        if packet is not None and (lines := source.decode2(packet)) and len(lines):
+        if packet is not None and (lines := source.codec_context.decode2(packet)) and len(lines):
             new = track.codec_context.encode_subtitle(lines)
             new.stream, new.time_base = track, packet.time_base
             new.pts, new.dts, new.duration = packet.pts, packet.pts, packet.duration
