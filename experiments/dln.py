@@ -19,8 +19,8 @@ from experiments.a_plus import APlus
 from experiments.figures import compared, draw_filters, draw_scores, panels
 from experiments.lab import Findings, Lab, Runs
 
-RECIPE = "dln-single"
-BUDGET = {"steps": 2000, "validations": 5, "validation_regions": 25}
+RECIPE = "dln"
+BUDGET = {"steps": 1500, "validations": 5, "validation_regions": 25}
 
 
 def _dln(lab: Lab, **network: Any) -> Runs:

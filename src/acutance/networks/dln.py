@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from acutance.imaging.resize import BICUBIC_RADIUS
-from acutance.networks.base import bicubic, shrink, trim
+from acutance.networks.base import bicubic, trim
 from acutance.networks.dictionary import DictionaryLayer, FoldedUnits
 from acutance.networks.sparse_coding import (
     AGGREGATION,
@@ -32,8 +32,6 @@ class DLNSettings(msgspec.Struct, tag="dln", tag_field="kind", forbid_unknown_fi
     """With 1, D_H is D_L."""
     code_weight: Annotated[float, msgspec.Meta(ge=0)] = 0
     """λ of eq. 2."""
-    cascade_share: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0
-    """The share of each batch that is trained as two passes, from a quarter of the size."""
 
 
 class DLN(SparseCodingNetwork):
@@ -42,9 +40,6 @@ class DLN(SparseCodingNetwork):
     def __init__(self, settings: DLNSettings) -> None:
         super().__init__(settings.features)
         self.code_weight = settings.code_weight
-        self.cascade_share = settings.cascade_share
-        if self.cascade_share:
-            self.training_margin = self.radius + SCALE * (BICUBIC_RADIUS + self.radius)
         self.low_layer = DictionaryLayer(settings.features, settings.atoms, settings.units)
         self.high_layer = DictionaryLayer(settings.features, settings.atoms, settings.units)
         if settings.dictionaries == 1:
@@ -72,10 +67,6 @@ class DLN(SparseCodingNetwork):
 
     def loss(self, low: Tensor, high: Tensor, scale: int) -> Tensor:
         """Eq. 2, with both terms as means so that λ does not depend on the patch size."""
-        if spare := self.training_margin - self.radius:
-            count = round(self.cascade_share * len(low))
-            first_pass = self.forward(shrink(low[:count], SCALE), SCALE)
-            low, high = torch.cat([first_pass, trim(low[count:], spare)]), trim(high, SCALE * spare)
         units = self.coder()
         codes, spread = self.encode(bicubic(low, SCALE), units)
         estimate = self.add_bicubic(self.reconstruct(codes, spread, units), low, SCALE)
