@@ -13,7 +13,8 @@ from acutance.runtime.openvino_engine import OpenVINOEngine
 _WEIGHT_LEVELS = 63
 _DAMPING = 1e-4
 # Rare features above this share of the largest one are clipped, for finer steps in all the rest.
-_HEADROOM = 0.7
+_HEADROOM = 0.85
+_LARGEST_BOOST = 16
 
 
 def quantise(onnx_graph: bytes, pictures: Sequence[Pixels]) -> bytes:
@@ -21,6 +22,7 @@ def quantise(onnx_graph: bytes, pictures: Sequence[Pixels]) -> bytes:
 
     The convolutions that read the picture itself stay in float, and so does the last one's output.
     """
+    onnx_graph = _equalised(onnx_graph, pictures)
     model = onnx.load_from_string(onnx_graph)
     graph = model.graph
     rectified = {node.output[0] for node in graph.node if node.op_type == "Relu"}
@@ -33,6 +35,29 @@ def quantise(onnx_graph: bytes, pictures: Sequence[Pixels]) -> bytes:
         peak = max(float(planes.max()) for planes in features) or 1.0
         graph.initializer.remove(weights)
         _insert_quantisers(graph, node, _HEADROOM * peak / 255, levels, steps)
+    return bytes(model.SerializeToString())
+
+
+def _equalised(onnx_graph: bytes, pictures: Sequence[Pixels]) -> bytes:
+    """The same function, with weak channels raised so that each fills the 8 bits.
+
+    A gain passes through a ReLU, so the next convolution can take it out again.
+    """
+    model = onnx.load_from_string(onnx_graph)
+    nodes = model.graph.node
+    makers = {node.output[0]: node for node in nodes}
+    constants = {tensor.name: tensor for tensor in model.graph.initializer}
+    for relu in (node for node in nodes if node.op_type == "Relu"):
+        layers = [makers[relu.input[0]], *(n for n in nodes if relu.output[0] in n.input)]
+        if [(layer.op_type, len(layer.input)) for layer in layers] != [("Conv", 2)] * 2:
+            continue  # a skip or a bias would not share the gain
+        features = _features(onnx_graph, relu.output[0], pictures)
+        peaks = np.max([planes.max(axis=(1, 2)) for planes in features], axis=0) + 1e-12
+        gains = np.minimum(peaks.max() / peaks, _LARGEST_BOOST)[:, None, None]
+        for layer, factor in zip(layers, (gains[:, None], 1 / gains), strict=True):
+            weights = constants[layer.input[1]]
+            scaled = numpy_helper.to_array(weights) * factor
+            weights.CopyFrom(numpy_helper.from_array(scaled, weights.name))
     return bytes(model.SerializeToString())
 
 
