@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from statistics import fmean
 
+import numpy as np
 from measure import heading, row
 
 import acutance
@@ -27,9 +28,9 @@ def scores(model, examples):
     return [protocol.score(enlarge, *pair)[0] for pair in examples]
 
 
-def psnrs(model, examples):
+def psnrs(model, examples, upscale=acutance.upscale):
     """Without SSIM, which takes longer than the models do."""
-    enlarge = partial(acutance.upscale, model=model) if model else protocol.bicubic
+    enlarge = partial(upscale, model=model) if model else protocol.bicubic
     scale = len(examples[0][1]) // len(examples[0][0])
     luma = partial(protocol.scored_luma, shave=scale)
     return [psnr(luma(high), luma(enlarge(low, scale)), 255) for low, high in examples]
@@ -58,6 +59,24 @@ def degraded(root):
                 gains = [a - b for a, b in zip(psnrs(model, examples), base, strict=True)]
                 cells[model == "clean", scale, model] = f"{fmean(gains):+.2f} ({min(gains):+.2f})"
         row(degradation, *(cells[key] for key in sorted(cells)))
+
+
+def precision(root):
+    """Float pictures take the float graph, so rounding their results isolates what int8 costs."""
+    sets = {"Set5": root, "Set14": root, "GB82": root.parent / "validation"}
+    heading("dB that int8 loses", *sets)
+    for model in ("photo-fast", "photo", "clean-fast", "clean", "dnsr"):
+        losses = []
+        for name, parent in sets.items():
+            examples = pairs(parent / name, acutance.load_model(model).card.scales[0])
+            exact = psnrs(model, examples, in_float)
+            losses.append(fmean(exact) - fmean(psnrs(model, examples)))
+        row(model, *(f"{loss:.3f}" for loss in losses))
+
+
+def in_float(pixels, scale, model):
+    enlarged = acutance.upscale(pixels.astype(np.float32), scale, model)
+    return enlarged.round().clip(0, 255).astype(np.uint8)
 
 
 def dln(root):
@@ -90,6 +109,6 @@ def dnsr(root):
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (clean, degraded, dln, dnsr)}
+    tables = {table.__name__: table for table in (clean, degraded, precision, dln, dnsr)}
     for chosen in sys.argv[2:] or tables:
         tables[chosen](Path(sys.argv[1], "test"))

@@ -20,7 +20,7 @@ from experiments.figures import compared, draw_filters, draw_scores, panels
 from experiments.lab import Findings, Lab, Runs
 
 RECIPE = "dln"
-BUDGET = {"steps": 1000, "validations": 5, "validation_regions": 25}
+BUDGET = {"steps": 2000, "validations": 5, "validation_regions": 25}
 
 
 def _dln(lab: Lab, **network: Any) -> Runs:

@@ -7,7 +7,7 @@ from experiments.figures import compared, draw_scores, panels
 from experiments.lab import Findings, Lab, Runs
 from experiments.scoring import UNPROJECTED, WHOLE
 
-BUDGET = {"steps": 400, "validations": 1, "validation_regions": 12}
+BUDGET = {"steps": 800, "validations": 1, "validation_regions": 12}
 
 
 def shallow_recipe(lab: Lab, seed: int, **network: Any) -> Recipe:

@@ -18,7 +18,7 @@ _NETWORKS = {
     "3×3": ("baselines/vdsr", {"layers": 4, "channels": 32}),
     "9×9": ("baselines/srcnn-915", {}),
 }
-_BUDGET = {"steps": 400, "validations": 1, "validation_regions": 4}
+_BUDGET = {"steps": 600, "validations": 1, "validation_regions": 4}
 
 
 def edges(degrees: float, side: int, rng: np.random.Generator) -> np.ndarray:
