@@ -12,6 +12,10 @@ from acutance.cli.app import run
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
+# Out of the environment, or the tests' own recipes would look for their pictures there.
+_SETS = os.environ.pop("ACUTANCE_DATA", "")
+DATA = Path(_SETS).resolve() if _SETS else None
+
 
 class Result(NamedTuple):
     status: int
@@ -52,9 +56,6 @@ def pixels():
 
 @pytest.fixture
 def data():
-    if not os.environ.get("ACUTANCE_DATA"):
+    if not DATA:
         pytest.skip("set ACUTANCE_DATA to the folder of image sets")
     return DATA
-
-
-DATA = Path(os.environ.get("ACUTANCE_DATA", "")).resolve()

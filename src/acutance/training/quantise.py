@@ -81,7 +81,8 @@ def _rounded(weights: Pixels, features: Sequence[Pixels], dilation: int) -> tupl
     for planes in features:
         windows = np.lib.stride_tricks.sliding_window_view(planes, (span, span), (1, 2))
         inputs = windows[:, ::2, ::2, ::dilation, ::dilation].transpose(0, 3, 4, 1, 2)
-        inputs = inputs.reshape(len(moments), -1)
+        # On plain pictures float32's rounding outweighs the damping, and the factoring fails.
+        inputs = inputs.reshape(len(moments), -1).astype(np.float64)
         moments += inputs @ inputs.T
     moments += np.eye(len(moments)) * (_DAMPING * moments.diagonal().mean() + 1e-12)
     spread = np.linalg.cholesky(np.linalg.inv(moments)).T
