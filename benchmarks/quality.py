@@ -10,6 +10,7 @@ from measure import heading, row
 
 import acutance
 from acutance.evaluation import protocol, published
+from acutance.evaluation.crops import side_by_side
 from acutance.imaging.degradations import PRESETS
 from acutance.imaging.metrics import psnr
 from acutance.media.folders import pictures_in
@@ -91,24 +92,37 @@ def dln(root):
         row(f"{name} ×{scale}", *(f"{each[0]:.2f} / {each[1]:.4f}" for each in (ours, *theirs)))
 
 
-def dnsr(root):
+def dnsr_and_branches():
     whole = acutance.load_model("dnsr")
-    models = [None, *(Model(whole.folder, branch) for branch in whole.card.branches), whole]
+    return {name: Model(whole.folder, name) for name in whole.card.branches} | {"dnsr": whole}
+
+
+def barbara(root):
+    low, high = protocol.make_pair(read_opaque(root / "Set14/barbara.png"), 3)
+    pictures = {name: acutance.upscale(low, 3, m) for name, m in dnsr_and_branches().items()}
+    path = Path(__file__).parents[1] / "docs/images/barbara.png"
+    sheet = side_by_side({"bicubic": protocol.bicubic(low, 3), **pictures, "original": high})
+    sheet.save(path, optimize=True)
+
+
+def dnsr(root):
+    named = dnsr_and_branches()
+    models = [None, *named.values()]
     for name in ("Set5", "Set14"):
-        heading(f"{name} ×3", "bicubic", *whole.card.branches, "dnsr", "its SSIM")
+        heading(f"{name} ×3", "bicubic", *named, "its SSIM")
         columns = [scores(model, pairs(root / name, 3)) for model in models]
         figures = [[*(s.psnr for s in each), each[-1].ssim] for each in zip(*columns, strict=True)]
         figures.append([fmean(column) for column in zip(*figures, strict=True)])
         names = [*(path.stem for path in pictures_in(root / name)), "mean"]
         for image, (*decibels, ssim) in zip(names, figures, strict=True):
             row(image, *(f"{each:.2f}" for each in decibels), f"{ssim:.4f}")
-    heading("Set14 ×3, gain on bicubic", *whole.card.branches, "dnsr")
+    heading("Set14 ×3, gain on bicubic", *named)
     for degradation in ("jpeg75", "jpeg40", "noise"):
         base, *rest = (fmean(psnrs(m, pairs(root / "Set14", 3, degradation))) for m in models)
         row(degradation, *(f"{each - base:+.2f}" for each in rest))
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (clean, degraded, precision, dln, dnsr)}
+    tables = {table.__name__: table for table in (clean, degraded, precision, dln, dnsr, barbara)}
     for chosen in sys.argv[2:] or tables:
         tables[chosen](Path(sys.argv[1], "test"))
