@@ -7,16 +7,17 @@ from experiments.figures import compared, draw_scores, panels
 from experiments.lab import Findings, Lab, Runs
 from experiments.scoring import UNPROJECTED, WHOLE
 
+RECIPE = "dnsr-paper"
 BUDGET = {"steps": 800, "validations": 1, "validation_regions": 12}
 
 
 def shallow_recipe(lab: Lab, seed: int, **network: Any) -> Recipe:
     """The two networks train apart, so a token deep one leaves the shallow one as it would be."""
-    return lab.recipe("dnsr", BUDGET, seed, network={"deep_layers": 2, **network})
+    return lab.recipe(RECIPE, BUDGET, seed, network={"deep_layers": 2, **network})
 
 
 def _dnsr(lab: Lab, **network: Any) -> Runs:
-    return lab.runs("dnsr", BUDGET, **network)
+    return lab.runs(RECIPE, BUDGET, **network)
 
 
 def splits(lab: Lab) -> Findings:

@@ -33,6 +33,8 @@ class DNSRSettings(msgspec.Struct, tag="dnsr", tag_field="kind", forbid_unknown_
     cross_entropy: Annotated[float, msgspec.Meta(ge=0)] = 0
     """The weight of that term in the shallow network's loss."""
     back_projections: Annotated[int, msgspec.Meta(ge=0, le=8)] = 1
+    projection_step: Annotated[float, msgspec.Meta(gt=0, le=1)] = 1
+    """Less than 1 puts back less of the input's noise."""
     split: Literal["coherence", "strength", "angle", "random"] = "coherence"
 
 
@@ -107,9 +109,8 @@ class DNSR(Network):
         deep, shallow = (net(trim(base, reach - net.layers)) for net in (self.deep, self.shallow))
         blended = self.blend * deep + (1 - self.blend) * shallow
         low = trim(low, BICUBIC_RADIUS + self._reach)
-        blended = back_projected(
-            blended, trim(base, reach), low, scale, self.settings.back_projections
-        )
+        count, step = self.settings.back_projections, self.settings.projection_step
+        blended = back_projected(blended, trim(base, reach), low, scale, count, step)
         alone = (trim(each, self._projection_reach * scale) for each in (deep, shallow))
         return [functional.pixel_unshuffle(each, scale) for each in (blended, *alone)]
 
@@ -135,15 +136,17 @@ class DNSR(Network):
         self.blend.fill_(max(_BLENDS, key=gain_with))
 
 
-def back_projected(detail: Tensor, base: Tensor, low: Tensor, scale: int, count: int) -> Tensor:
-    """`detail` after x += up(low − down(x)), for x = base + detail.
+def back_projected(
+    detail: Tensor, base: Tensor, low: Tensor, scale: int, count: int, step: float = 1
+) -> Tensor:
+    """`detail` after x += step·up(low − down(x)), for x = base + detail.
 
     Each of the `count` rounds takes PROJECTION_REACH input pixels from every side.
     """
     for _ in range(count):
         error = trim(low, BICUBIC_RADIUS) - shrink(base + detail, scale)
         base, low = trim(base, PROJECTION_REACH * scale), trim(low, PROJECTION_REACH)
-        detail = trim(detail, PROJECTION_REACH * scale) + bicubic(error, scale)
+        detail = trim(detail, PROJECTION_REACH * scale) + bicubic(step * error, scale)
     return detail
 
 

@@ -15,6 +15,7 @@ from acutance.training.recipe import Data
 from acutance.training.sources import Source
 
 CACHE_BYTES = 2**30
+_JPEG_QUALITIES = (25, 70)
 
 
 class Example(NamedTuple):
@@ -69,6 +70,9 @@ class Examples:
         height, width = (max(1, length // scale) * scale for length in high.shape[:2])
         high = region(high, 0, 0, height, width)
         degradation = degradations.choose(self._data.degradation, rng)
+        if self._data.jpeg_share and rng.random() < self._data.jpeg_share:
+            quality = int(rng.integers(*_JPEG_QUALITIES))
+            degradation = msgspec.structs.replace(degradation, codec="jpeg", quality=quality)
         if self._data.degradation == degradations.MIXED and high.dtype != np.uint8:
             degradation = msgspec.structs.replace(degradation, codec=None)  # these are 8-bit codecs
         return Example(degradation.apply(high, scale, rng), high)

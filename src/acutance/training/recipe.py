@@ -23,6 +23,8 @@ class Data(Table):
     validation: tuple[str, ...]
     terms: str = "not stated"
     degradation: str | Degradation = "bicubic"
+    jpeg_share: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0
+    """The share of small pictures that are then saved as coarse JPEG."""
     shrink_to: Annotated[float, msgspec.Meta(gt=0, le=1)] = 1
     """Pictures are first rescaled by a random factor between this and 1."""
     turn: bool = True
