@@ -3,10 +3,13 @@ import pytest
 import torch
 from support import gap, load, mean_gap, photo, save
 
-from acutance import upscale
+from acutance import load_model, upscale
+from acutance.evaluation import protocol
+from acutance.imaging.metrics import psnr
 from acutance.imaging.resize import resize
 from acutance.networks.base import shrink, trim
 from acutance.networks.dnsr import DNSR, DNSRSettings, split_patches
+from acutance.runtime.model import Model
 
 
 def planes(*arrays):
@@ -27,6 +30,16 @@ def test_each_back_projection_brings_the_result_closer_to_its_input():
         network = DNSR(DNSRSettings(4, 2, 2, back_projections=count), 3).eval()
         errors.append((shrink(network(low, 3), 3) - trim(low, network.radius + 2)).std())
     assert errors[0] > 1.5 * errors[1] > 2.25 * errors[2]
+
+
+@pytest.mark.parametrize("degradation", ["jpeg75", "noise"])
+def test_back_projection_costs_little_on_imperfect_input(degradation):
+    low, high = protocol.make_pair(photo(180, 240), 3, degradation)
+    whole = load_model("dnsr")
+    projected, unprojected = (
+        psnr(high, upscale(low, 3, model), 255) for model in (whole, Model(whole.folder, "deep"))
+    )
+    assert projected > unprojected - 0.05
 
 
 def test_edges_go_to_the_deep_network_noise_to_the_shallow_and_flat_to_neither():

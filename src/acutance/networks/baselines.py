@@ -95,7 +95,7 @@ class VDSR(Network):
     """Kim, Lee and Lee: one deep network of 3×3 layers on the bicubic picture."""
 
     training_margin = BICUBIC_RADIUS
-    tile = 64
+    tile = 128
 
     def __init__(self, settings: VDSRSettings, scale: int) -> None:
         super().__init__()

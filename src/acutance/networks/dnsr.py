@@ -70,13 +70,17 @@ class Branch(nn.Module):
         if self.training:
             features = features.contiguous(memory_format=torch.channels_last)
         features = skipped = features.relu()
+        # Trimming features for each skip costs more than the layers. These pad, and lose the
+        # affected border at the end.
+        inner = int(self.training or self.skips)
         for index, weights in enumerate(self.hidden):
-            features = functional.conv2d(features, weights, padding=padding)
+            features = functional.conv2d(features, weights, padding=inner)
             if self.skips and index % 2:
-                features = skipped = (features + trim(skipped, 2 - 2 * padding).to(features)).relu()
+                features = skipped = (features + skipped.to(features)).relu()
             else:
                 features = features.relu()
-        return functional.conv2d(features, self.last / _GAIN, padding=padding)
+        residual = functional.conv2d(features, self.last / _GAIN, padding=padding)
+        return trim(residual, (inner - padding) * len(self.hidden))
 
 
 class DNSR(Network):
@@ -87,7 +91,7 @@ class DNSR(Network):
     """
 
     training_margin = BICUBIC_RADIUS
-    tile = 64
+    tile = 128
     branches = ("deep", "shallow")
     blend: Tensor
 

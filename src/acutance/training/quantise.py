@@ -117,6 +117,9 @@ def _insert_quantisers(
         helper.make_node("DequantizeLinear", [named("bytes"), *scale], [named("input")]),
         helper.make_node("DequantizeLinear", list(weights), [named("weights")], axis=0),
     ]
-    node.input[0], node.input[1] = named("input"), named("weights")
+    features = node.input[0]
+    for reader in graph.node[position:]:  # a skip that read the floats would keep them alive
+        reader.input[:] = [named("input") if name == features else name for name in reader.input]
+    node.input[1] = named("weights")
     for offset, new in enumerate(added):
         graph.node.insert(position + offset, new)
