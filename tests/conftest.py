@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -11,6 +12,9 @@ from acutance.cli.app import run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+# A background job ignores Ctrl-C, and the commands that the tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Out of the environment, or the tests' own recipes would look for their pictures there.
 _SETS = os.environ.pop("ACUTANCE_DATA", "")

@@ -32,7 +32,8 @@ def test_beats_bicubic(model, scale):
 @every_model
 def test_tiled_equals_untiled(model):
     loaded, pixels = load_model(model), photo(100, 150)
-    enlarge = TileEnlarger(loaded.engine(2, eight_bit=True), 2, loaded.card.radius, 255)
+    scale = loaded.card.scales[0]
+    enlarge = TileEnlarger(loaded.engine(scale, eight_bit=True), scale, loaded.card.radius, 255)
     small, whole = (enlarged(Strips.of(pixels), enlarge, tile).gather() for tile in (32, 256))
     assert gap(small, whole) <= 1
 
