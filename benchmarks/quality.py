@@ -13,6 +13,7 @@ from acutance.evaluation import protocol, published
 from acutance.evaluation.crops import side_by_side
 from acutance.imaging.degradations import PRESETS
 from acutance.imaging.metrics import psnr
+from acutance.imaging.pixels import cast_samples
 from acutance.media.folders import pictures_in
 from acutance.media.reading import read_opaque
 from acutance.runtime.model import Model
@@ -76,8 +77,7 @@ def precision(root):
 
 
 def in_float(pixels, scale, model):
-    enlarged = acutance.upscale(pixels.astype(np.float32), scale, model)
-    return enlarged.round().clip(0, 255).astype(np.uint8)
+    return cast_samples(acutance.upscale(pixels.astype(np.float32), scale, model), np.uint8)
 
 
 def dln(root):
@@ -110,7 +110,8 @@ def dnsr(root):
     models = [None, *named.values()]
     for name in ("Set5", "Set14"):
         heading(f"{name} ×3", "bicubic", *named, "its SSIM")
-        columns = [scores(model, pairs(root / name, 3)) for model in models]
+        examples = pairs(root / name, 3)
+        columns = [scores(model, examples) for model in models]
         figures = [[*(s.psnr for s in each), each[-1].ssim] for each in zip(*columns, strict=True)]
         figures.append([fmean(column) for column in zip(*figures, strict=True)])
         names = [*(path.stem for path in pictures_in(root / name)), "mean"]
@@ -118,7 +119,8 @@ def dnsr(root):
             row(image, *(f"{each:.2f}" for each in decibels), f"{ssim:.4f}")
     heading("Set14 ×3, gain on bicubic", *named)
     for degradation in ("jpeg75", "jpeg40", "noise"):
-        base, *rest = (fmean(psnrs(m, pairs(root / "Set14", 3, degradation))) for m in models)
+        examples = pairs(root / "Set14", 3, degradation)
+        base, *rest = (fmean(psnrs(model, examples)) for model in models)
         row(degradation, *(f"{each - base:+.2f}" for each in rest))
 
 
