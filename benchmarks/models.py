@@ -9,7 +9,7 @@ from measure import heading, in_turn, photograph, row
 
 import acutance
 from acutance.imaging.pixels import luma
-from acutance.training.publish import load_network
+from acutance.runtime.torch_network import load_network
 
 PEERS = {"photo-fast": "small", "clean-fast": "small", "photo": "medium", "clean": "medium"}
 

@@ -6,8 +6,10 @@ from torch import nn
 
 from acutance.imaging.strips import Strips
 from acutance.networks.baselines import VDSR, VDSRSettings
-from acutance.runtime.openvino_engine import OpenVINOEngine, import_openvino
+from acutance.runtime.openvino_core import import_openvino
+from acutance.runtime.openvino_engine import OpenVINOEngine
 from acutance.runtime.tile import TileEnlarger
+from acutance.runtime.tile_graph import Source
 from acutance.runtime.tiling import enlarged
 from acutance.training.export import export_graph
 from acutance.training.quantise import quantise
@@ -66,6 +68,7 @@ def vdsr():
     network = VDSR(VDSRSettings(), 3)
     nn.init.normal_(network.branch.last, std=0.01)
     noise = np.random.default_rng(0).random((40, 40), np.float32)
-    engine = OpenVINOEngine(quantise(export_graph(network, 3), [noise]))
+    graph = quantise(export_graph(network, 3), [noise])
+    engine = OpenVINOEngine(Source(graph, "detail", 3, network.radius, 255))
     enlarge = TileEnlarger(engine, 3, network.radius, 255)
     return lambda pixels: enlarged(Strips.of(pixels), enlarge, network.tile).gather()

@@ -12,9 +12,9 @@ from acutance.imaging.pixels import luma
 from acutance.media.reading import read_opaque
 from acutance.networks.base import bicubic
 from acutance.networks.sparse_coding import AGGREGATION, PATCH, SCALE
+from acutance.runtime.torch_network import load_network
 from acutance.training.examples import Examples
 from acutance.training.patches import Patches
-from acutance.training.publish import load_network
 from experiments.a_plus import APlus
 from experiments.figures import compared, draw_filters, draw_scores, panels
 from experiments.lab import Findings, Lab, Runs
@@ -32,7 +32,7 @@ def _a_plus(lab: Lab, seed: int) -> dict[str, Any]:
     examples = Examples(lab.sources(recipe.data.train), recipe.data)
     patches, started = Patches(examples, recipe, APlus.training_margin), time.perf_counter()
     batches = [patches.batch(step)[:2] for step in range(recipe.budget.steps)]
-    low, high = (torch.from_numpy(np.concatenate(side)) for side in zip(*batches, strict=True))
+    low, high = (torch.cat(side) for side in zip(*batches, strict=True))
     fitted = APlus(low, high, seed, atoms=4) if lab.quick else APlus(low, high, seed)
     return {
         "seed": seed,

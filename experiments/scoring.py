@@ -4,17 +4,14 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-import numpy as np
 import torch
 
 from acutance.evaluation import protocol
-from acutance.imaging.interpolate import BLOCK
 from acutance.imaging.metrics import psnr
-from acutance.imaging.pixels import Pixels, luma, region
+from acutance.imaging.pixels import Pixels, from_unit, luma, region
 from acutance.media.folders import pictures_in
 from acutance.media.reading import read_opaque
 from acutance.networks.dnsr import DNSR
-from acutance.runtime.tile import TileEnlarger
 
 Scores = dict[str, dict[str, float]]
 """PSNR by output of the network, then by set."""
@@ -46,14 +43,14 @@ def score(network: Any, root: Path, scale: int, quick: bool) -> Scores:
 def enlargements(network: Any, low: Pixels, scale: int) -> dict[str, Pixels]:
     """The 8-bit picture from each of a network's outputs, all from one pass."""
     radius, (height, width) = network.radius, low.shape[:2]
-    sides = (side + -side % BLOCK + 2 * radius for side in (height, width))
+    sides = (side + -side % network.block + 2 * radius for side in (height, width))
     padded = region(low, -radius, -radius, *sides)
     outputs = network.details(torch.from_numpy(luma(padded))[None, None], scale)
     details = dict(zip((WHOLE, *network.branches), outputs, strict=True))
     if isinstance(network, DNSR):
         details[UNPROJECTED] = details["shallow"].lerp(details["deep"], network.blend)
-    pictures = {name: np.empty((height * scale, width * scale, 3), np.uint8) for name in details}
+    planes, pictures = torch.tensor(padded).permute(2, 0, 1)[:, None] / 255, {}
     for name, detail in details.items():
-        enlarge = TileEnlarger(lambda _, detail=detail: detail[0].numpy(), scale, radius, 255)
-        enlarge(padded, pictures[name])
+        unit = network.add_bicubic(detail, planes, scale)[:, 0, : height * scale, : width * scale]
+        pictures[name] = from_unit(unit.permute(1, 2, 0).numpy(), "uint8")
     return pictures

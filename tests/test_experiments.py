@@ -10,7 +10,7 @@ from acutance import load_model, upscale
 from acutance.evaluation import protocol
 from acutance.imaging.metrics import psnr
 from acutance.imaging.pixels import luma
-from acutance.training.publish import load_network
+from acutance.runtime.torch_network import load_network
 from experiments.__main__ import EXPERIMENTS, main
 from experiments.a_plus import APlus
 from experiments.scoring import enlargements

@@ -13,7 +13,7 @@ from acutance.evaluation import protocol
 from acutance.imaging.pixels import luma
 from acutance.media.reading import read_opaque
 from acutance.networks.dnsr import Branch
-from acutance.training.publish import load_network
+from acutance.runtime.torch_network import load_network
 from experiments.dnsr import shallow_recipe
 from experiments.figures import panels
 from experiments.lab import Findings, Lab

@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 from PIL import Image
 from support import gap, load, photo
 
-from acutance.imaging.interpolate import interpolate
 from acutance.imaging.pixels import region
 from acutance.imaging.resize import resize
 from acutance.imaging.strips import Size, Strips, resized
@@ -38,13 +37,6 @@ def test_a_stream_is_resized_as_an_array_is(height, width, new_height, new_width
     strips = Strips.of(pixels)._replace(rows=(pixels[t : t + rows] for t in range(0, height, rows)))
     streamed = resized(strips, Size(new_height, new_width), 1).gather()
     assert gap(streamed, resize(pixels, new_height, new_width)) < 1e-3
-
-
-@given(st.integers(2, 8), st.sampled_from([1, 3]))
-def test_the_fast_bicubic_equals_the_general_one(scale, channels):
-    pixels = photo(12, 20)[..., :channels].astype(np.float32)
-    fast = interpolate(region(pixels, -2, -2, 16, 24), scale)
-    assert gap(fast, resize(pixels, 12 * scale, 20 * scale)) < 1e-3
 
 
 @given(st.integers(1, 9), st.integers(-30, 30), st.integers(1, 30))

@@ -7,7 +7,7 @@ from acutance.imaging.pixels import luma, region
 from acutance.networks.baselines import SCN, SRCNN, VDSR, SCNSettings, SRCNNSettings, VDSRSettings
 from acutance.networks.dictionary import soft_threshold
 from acutance.networks.sparse_coding import convolve
-from acutance.training.publish import load_network
+from acutance.runtime.torch_network import load_network
 
 
 def weights_in(network):

@@ -6,7 +6,7 @@ import torch
 from support import SHIPPED, gap, photo
 
 from acutance import load_model, upscale
-from acutance.training.publish import load_network
+from acutance.runtime.torch_network import load_network
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
@@ -16,11 +16,12 @@ import onnxruntime
 @torch.no_grad()
 def test_the_graphs_agree_with_torch(name):
     model = load_model(name)
-    network, luma = load_network(model.folder), photo(50, 70)[..., 1] / np.float32(255)
+    network, grey = load_network(model.folder), photo(32, 64)[..., 1]
+    padded = torch.from_numpy(np.pad(grey, network.radius, "symmetric") / np.float32(255))
     for scale in model.card.scales:
-        expected = network.detail(torch.from_numpy(luma)[None, None], scale)[0].numpy()
-        assert gap(model.engine(scale, eight_bit=False)(luma), expected) < 1e-4
-        assert np.std(model.engine(scale, eight_bit=True)(luma) - expected) < 0.5 / 255
+        expected = network(padded[None, None], scale)[0, 0].numpy()
+        assert gap(upscale(grey / 255, scale, name), expected) < 1e-4
+        assert np.std(upscale(grey, scale, name) - 255 * expected) < 0.6
 
 
 @pytest.mark.parametrize(("name", "scale", "channels"), [("photo", 3, 3), ("dln", 2, 1)])

@@ -5,9 +5,13 @@ from support import photo
 from torch.func import functional_call
 
 from acutance.networks.base import bicubic, trim
+from acutance.networks.blocks import Blocks, BlocksSettings
 from acutance.networks.dictionary import DictionaryLayer, soft_threshold
 from acutance.networks.dln import DLN, DLNSettings
 from acutance.networks.stack import Stack, StackSettings
+from acutance.runtime.openvino_core import plane_runner
+from acutance.training.export import export_graph
+from acutance.training.quantise import as_trained
 
 
 @pytest.fixture(autouse=True)
@@ -107,3 +111,54 @@ def test_a_stack_ignores_brightness_and_contrast(head):
     assert torch.allclose(
         network(0.1 * luma(30) + 0.5, 3), 0.1 * network(luma(30), 3) + 0.5, atol=1e-4
     )
+
+
+def blocks(spans, scales=(3,)):
+    network = Blocks(BlocksSettings(8, 2, spans), scales)
+    for chain in network.chains.values():
+        chain.head.data.normal_(std=0.1)
+    return network
+
+
+@torch.no_grad()
+def test_blocks_ignore_brightness_and_contrast():
+    network = blocks((1, 0, 2, 1)).eval()
+    assert network(luma(30), 3).shape[-1] == 3 * (30 - 2 * network.radius)
+    assert torch.allclose(
+        network(0.1 * luma(30) + 0.5, 3), 0.1 * network(luma(30), 3) + 0.5, atol=1e-4
+    )
+
+
+@pytest.mark.parametrize("spans", [(1, 1), (1, 0, 2), (3, 1, 1, 0)])
+@torch.no_grad()
+def test_blocks_train_as_their_integer_and_float_graphs_run(spans):
+    """The contrast saturates bytes, so the two graphs differ, and each must match its own."""
+    network, side = blocks(spans), 40
+    picture = 8 * luma(side + 2 * network.radius)
+    in_bytes, in_float = network.detail(trim(picture, network.radius - 2).repeat(2, 1, 1, 1), 3)
+    graph = export_graph(network, 3)
+    integer, exact = (
+        torch.from_numpy(plane_runner(each)(picture[0, 0].numpy()))
+        for each in (as_trained(graph), graph)
+    )
+    apart = trim(integer - exact, 4).std()
+    assert trim(integer - in_bytes, 4).std() < apart / 20
+    assert trim(exact - in_float, 4).std() < apart / 20
+
+
+def test_a_new_scale_starts_at_bicubic_with_the_largest_ones_layers():
+    old, new = blocks((1, 1), (2, 3)), Blocks(BlocksSettings(8, 2, (1, 1)), (2, 5))
+    new.start_from(old.state_dict())
+    assert torch.equal(new.chains["x2"].head, old.chains["x2"].head)
+    assert torch.equal(new.chains["x5"].hidden[0], old.chains["x3"].hidden[0])
+    assert not new.chains["x5"].head.any()
+
+
+def test_harm_weighs_only_patches_that_are_worse_than_bicubic():
+    plain, wary = blocks((1, 1)), blocks((1, 1))
+    wary.load_state_dict(plain.state_dict())
+    wary.harm, low = 3, luma(20)
+    framed = lambda high: torch.nn.functional.pad(high.detach(), (6,) * 4)  # noqa: E731
+    better, worse = framed(plain(low, 3)), framed(bicubic(low, 3))
+    assert wary.loss(low, better, 3) == plain.loss(low, better, 3)
+    assert wary.loss(low, worse, 3) > plain.loss(low, worse, 3)

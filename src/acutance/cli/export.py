@@ -37,8 +37,8 @@ def export(
     output = output or Path(f"{folder.name}_x{scale}.onnx")
     if output.exists() and not overwrite:
         raise AcutanceError(f"{output} already exists: pass --overwrite to replace it")
+    from acutance.runtime.torch_network import load_network
     from acutance.training.export import export_standalone
-    from acutance.training.publish import load_network
 
     write_atomically(output, export_standalone(load_network(folder), scale, 1 if grey else 3))
     print(printable(output))

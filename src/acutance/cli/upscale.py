@@ -14,6 +14,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from acutance.cli.options import DEVICE_HELP
 from acutance.cli.terminal import SetProgress, printable, progress_bar, say
 from acutance.errors import AcutanceError
 from acutance.jobs.job import Job, Options, Outcome
@@ -67,6 +68,7 @@ def upscale(
             "--ensemble",
         ),
     ] = False,
+    device: Annotated[str, _option(_SIZE, DEVICE_HELP)] = Options.device,
     format: Annotated[
         str | None,
         _option(_FILES, "jpeg, png, tiff, webp, avif, heic, gif or bmp. Default: the input's."),

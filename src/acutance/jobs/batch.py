@@ -11,6 +11,7 @@ from acutance.errors import AcutanceError, require_extra
 from acutance.jobs.job import Options, Outcome
 from acutance.jobs.planning import Plan, StrPath, plan
 from acutance.jobs.running import OnJobProgress, run_here
+from acutance.runtime.devices import find_device
 from acutance.runtime.model import ModelChoice, load_model
 
 
@@ -23,8 +24,8 @@ def upscale_file(
 ) -> Outcome:
     """Enlarge one picture or video file, by default to `photo_x2.jpg` beside `photo.jpg`.
 
-    `options` are those of `acutance upscale`: width, height, ensemble, format, quality, dpi,
-    strip, overwrite, max_pixels, max_frames, codec, crf, start and duration.
+    `options` are those of `acutance upscale`: width, height, ensemble, device, format,
+    quality, dpi, strip, overwrite, max_pixels, max_frames, codec, crf, start and duration.
 
     Raises:
         AcutanceError: The file could not be enlarged. Nothing was written.
@@ -72,6 +73,8 @@ def execute(
     jobs = planned.jobs
     if jobs and jobs[0].options.model is not None:
         load_model(jobs[0].options.model)  # one message for a bad model, not one for each file
+    if jobs and not cluster:
+        find_device(jobs[0].options.device)
     yield from planned.settled
     outputs = [job.output for job in jobs]
     remove_leftovers(outputs)

@@ -7,6 +7,7 @@ from typing import Literal
 
 from acutance.errors import AcutanceError
 from acutance.media.picture import Limits
+from acutance.runtime.devices import CPU, check_device
 from acutance.runtime.model import ModelChoice, load_model
 from acutance.runtime.pipeline import Upscaler
 from acutance.runtime.sizing import MAX_RESULT_PIXELS, Target
@@ -21,6 +22,7 @@ class Options:
     height: int | None = None
     model: ModelChoice | None = None
     ensemble: bool = False
+    device: str = CPU
     format: str | None = None
     quality: int | None = None
     dpi: float | None = None
@@ -35,6 +37,7 @@ class Options:
 
     def __post_init__(self) -> None:
         Target(self.scale, self.width, self.height)
+        check_device(self.device)
         for name, least, most in (
             ("quality", 1, 100),
             ("dpi", 1, 65535),
@@ -63,7 +66,7 @@ class Options:
         return max(MAX_RESULT_PIXELS, self.max_pixels * (MAX_RESULT_PIXELS // Limits.max_pixels))
 
     def upscaler(self, default_model: str, white: float | None = None) -> Upscaler:
-        return Upscaler(load_model(self.model or default_model), self.ensemble, white)
+        return Upscaler(load_model(self.model or default_model), self.ensemble, white, self.device)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """The contract that every network keeps."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 import numpy as np
 import torch
@@ -11,6 +13,24 @@ from torch.nn import functional
 from acutance.imaging.pixels import Pixels
 from acutance.imaging.resize import BICUBIC_RADIUS, bicubic_phases, bicubic_taps
 
+# Differences between neighbours are about a tenth of white; this brings features near 1.
+FEATURE_GAIN = 8.0
+# Patches already better than about 36 dB get no further weight.
+_ERROR_FLOOR = (4 / 255) ** 2
+
+
+def log_error(errors: Tensor) -> Tensor:
+    """The log of each patch's MSE: PSNR itself, which no chart can dominate."""
+    return (errors.square().mean(dim=(1, 2, 3)) + _ERROR_FLOOR).log()
+
+
+def true_float32(tuned: bool = False) -> AbstractContextManager[None]:
+    """By default cuDNN keeps only 10 bits of a float32 picture. `tuned` also times its kernels."""
+    flags: AbstractContextManager[None] = torch.backends.cudnn.flags(
+        enabled=True, benchmark=tuned, allow_tf32=False
+    )
+    return flags
+
 
 def trim(planes: Tensor, margin: int) -> Tensor:
     """Drop `margin` pixels from every side."""
@@ -19,7 +39,7 @@ def trim(planes: Tensor, margin: int) -> Tensor:
 
 def bicubic(low: Tensor, scale: int, margin: int = BICUBIC_RADIUS) -> Tensor:
     """Enlarge (batch, 1, height, width) planes less `margin` input pixels on every side."""
-    filters = torch.as_tensor(_PHASES[scale], dtype=low.dtype, device=low.device)
+    filters = torch.from_numpy(_PHASES[scale]).to(low, non_blocking=True)
     # The base carries the picture's fine levels, which half precision would round away.
     with torch.autocast(low.device.type, enabled=False):
         phases = functional.conv2d(trim(low, margin - BICUBIC_RADIUS), filters[:, None])
@@ -27,6 +47,11 @@ def bicubic(low: Tensor, scale: int, margin: int = BICUBIC_RADIUS) -> Tensor:
 
 
 _PHASES = {scale: bicubic_phases(scale) for scale in range(2, 9)}
+
+
+def as_plane(detail: Tensor) -> Tensor:
+    """Planes of sub-pixels, woven into one."""
+    return functional.pixel_shuffle(detail, math.isqrt(detail.shape[-3]))
 
 
 def shrink(high: Tensor, scale: int) -> Tensor:
@@ -55,6 +80,10 @@ class Network(nn.Module, ABC):
     radius: int
     training_margin: int
     """The extra input pixels on each side that `loss` takes."""
+    block: int = 1
+    """The input's sides, less the margin, are multiples of this."""
+    in_bytes: bool = False
+    """Whether it is trained for int8, with features in steps of 1, and needs no calibration."""
     tile: int
     """The tile height at which this network runs fastest on a CPU."""
     branches: tuple[str, ...] = ()
@@ -62,7 +91,7 @@ class Network(nn.Module, ABC):
 
     @abstractmethod
     def detail(self, low: Tensor, scale: int) -> Tensor:
-        """What to add to bicubic: (batch, scale², height, width), a plane for each sub-pixel."""
+        """What to add to bicubic: a plane for each of a block's (block·scale)² sub-pixels."""
 
     def loss(self, low: Tensor, high: Tensor, scale: int) -> Tensor:
         """The training objective. Both pictures include the `training_margin`."""
@@ -76,10 +105,15 @@ class Network(nn.Module, ABC):
     def calibrate(self, gain: Callable[[], float]) -> None:
         """Fit any settings that are chosen after training, given the gain on validation data."""
 
+    def start_from(self, weights: dict[str, Tensor]) -> None:
+        """Take a model's weights, or raise a RuntimeError if they do not fit."""
+        self.load_state_dict(weights)
+
     def forward(self, low: Tensor, scale: int) -> Tensor:
         return self.add_bicubic(self.detail(low, scale), low, scale)
 
     def add_bicubic(self, detail: Tensor, low: Tensor, scale: int) -> Tensor:
         """The enlarged picture, from `detail` and the input that it came from."""
-        margin = (low.shape[-1] - detail.shape[-1]) // 2 if self.training else self.radius
-        return bicubic(low, scale, margin) + functional.pixel_shuffle(detail, scale)
+        width = detail.shape[-1] * self.block
+        margin = (low.shape[-1] - width) // 2 if self.training else self.radius
+        return bicubic(low, scale, margin) + as_plane(detail)

@@ -4,17 +4,26 @@ from acutance.errors import AcutanceError
 from acutance.networks import sparse_coding
 from acutance.networks.base import Network
 from acutance.networks.baselines import SCN, SRCNN, VDSR, SCNSettings, SRCNNSettings, VDSRSettings
+from acutance.networks.blocks import Blocks, BlocksSettings
 from acutance.networks.dln import DLN, DLNSettings
 from acutance.networks.dnsr import DNSR, DNSRSettings
 from acutance.networks.stack import Stack, StackSettings
 
 NetworkSettings = (
-    DLNSettings | DNSRSettings | SCNSettings | SRCNNSettings | StackSettings | VDSRSettings
+    BlocksSettings
+    | DLNSettings
+    | DNSRSettings
+    | SCNSettings
+    | SRCNNSettings
+    | StackSettings
+    | VDSRSettings
 )
 
 
 def build_network(settings: NetworkSettings, scales: tuple[int, ...]) -> Network:
     """A freshly initialised network that enlarges by each of `scales`."""
+    if isinstance(settings, BlocksSettings):
+        return Blocks(settings, scales)
     if isinstance(settings, StackSettings):
         return Stack(settings, scales)
     name = type(settings).__name__.removesuffix("Settings")

@@ -1,4 +1,4 @@
-"""The product network: a narrow convolutional stack that works at input resolution."""
+"""The plain stack: narrow 3×3 layers that work at input resolution."""
 
 from typing import Annotated, Literal
 
@@ -8,13 +8,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from acutance.imaging.resize import BICUBIC_RADIUS
-from acutance.networks.base import Network, trim
+from acutance.networks.base import FEATURE_GAIN, Network, log_error, trim
 
 _ANALYSIS = 2 * BICUBIC_RADIUS + 1
-# Differences between neighbours are about a tenth of white; this brings features near 1.
-_GAIN = 8.0
-# Patches already better than about 36 dB get no further weight.
-_ERROR_FLOOR = (4 / 255) ** 2
 
 
 class StackSettings(msgspec.Struct, tag="stack", tag_field="kind", forbid_unknown_fields=True):
@@ -24,7 +20,6 @@ class StackSettings(msgspec.Struct, tag="stack", tag_field="kind", forbid_unknow
     head: Literal[1, 3] = 3
     """The heads' side. Their few outputs leave vector lanes idle: 3 costs half a layer or more."""
     loss: Literal["l1", "l2", "log"] = "log"
-    """The last is the mean over patches of log MSE: PSNR itself, which no chart can dominate."""
 
 
 class Stack(Network):
@@ -56,7 +51,7 @@ class Stack(Network):
         )
 
     def detail(self, low: Tensor, scale: int) -> Tensor:
-        filters = _GAIN * (self.analysis - self.analysis.mean(dim=1, keepdim=True))
+        filters = FEATURE_GAIN * (self.analysis - self.analysis.mean(dim=1, keepdim=True))
         with torch.autocast(low.device.type, enabled=False):
             features = functional.conv2d(low, filters.reshape(-1, 1, _ANALYSIS, _ANALYSIS))
         # Training pads with zero features, which stand for flat surroundings: every output
@@ -68,12 +63,17 @@ class Stack(Network):
             features = functional.conv2d(
                 features.relu(), weights, padding=padding * dilation, dilation=dilation
             )
-        head = self.heads[f"x{scale}"] / _GAIN
+        head = self.heads[f"x{scale}"] / FEATURE_GAIN
         return functional.conv2d(features.relu(), head, padding=padding * (head.shape[-1] // 2))
 
     def loss(self, low: Tensor, high: Tensor, scale: int) -> Tensor:
         error = self.forward(low, scale) - trim(high, scale * self.training_margin)
         if self.objective == "l1":
             return error.abs().mean()
-        squared = error.square().mean(dim=(1, 2, 3))
-        return (squared if self.objective == "l2" else (squared + _ERROR_FLOOR).log()).mean()
+        return (error.square() if self.objective == "l2" else log_error(error)).mean()
+
+    def start_from(self, weights: dict[str, Tensor]) -> None:
+        """A scale that the weights lack starts at bicubic."""
+        blank = {f"heads.{scale}": head for scale, head in self.heads.items()}
+        kept = {k: v for k, v in weights.items() if k in blank or not k.startswith("heads.")}
+        self.load_state_dict(blank | kept)

@@ -11,6 +11,7 @@ from acutance.imaging.pillow import plain_mode
 from acutance.imaging.pixels import Pixels
 from acutance.imaging.strips import Size
 from acutance.runtime.catalog import DEFAULT_MODEL
+from acutance.runtime.devices import CPU
 from acutance.runtime.model import ModelChoice, load_model
 from acutance.runtime.pipeline import Upscaler
 from acutance.runtime.sizing import Target, check_result
@@ -26,6 +27,7 @@ def upscale(
     width: int | None = None,
     height: int | None = None,
     ensemble: bool = False,
+    device: str = CPU,
 ) -> Kind:
     """Enlarge a picture, and return the same kind of object.
 
@@ -38,11 +40,13 @@ def upscale(
         width: The result's width, in place of `scale`. Alone, it keeps the proportions.
         height: Likewise.
         ensemble: Average the eight flips and turns, at eight times the cost.
+        device: "cpu", "cuda", "mps", or "auto" for a GPU if torch finds one.
 
     Raises:
         AcutanceError: The picture, the size or the model cannot be used.
     """
-    target, upscaler = Target(scale, width, height), Upscaler(load_model(model), ensemble)
+    target = Target(scale, width, height)
+    upscaler = Upscaler(load_model(model), ensemble, device=device)
 
     def enlarge(array: Pixels) -> Pixels:
         pixels = _checked(array)

@@ -7,8 +7,10 @@ from pathlib import Path
 
 from acutance.runtime.card import CARD_FILE, graph_file, read_card, read_part
 from acutance.runtime.catalog import DEFAULT_MODEL, find_model
+from acutance.runtime.devices import CPU
 from acutance.runtime.openvino_engine import OpenVINOEngine
 from acutance.runtime.tile import Engine
+from acutance.runtime.tile_graph import Source
 
 
 class Model:
@@ -23,16 +25,20 @@ class Model:
             for scale in self.card.scales
             for name in {graph_file(scale, False), graph_file(scale, self.card.int8)}
         }
-        self._engines: dict[str, Engine] = {}
-        self._lock = threading.Lock()
+        self._on_gpu: dict[tuple[int, float, str], Engine] = {}
 
-    def engine(self, scale: int, eight_bit: bool) -> Engine:
-        """Deeper pictures always run in float, which keeps their fine levels."""
-        name = graph_file(scale, eight_bit and self.card.int8)
-        with self._lock:
-            if name not in self._engines:
-                self._engines[name] = OpenVINOEngine(self._graphs[name], self._output)
-            return self._engines[name]
+    def engine(self, scale: int, eight_bit: bool, device: str = CPU) -> Engine:
+        """Deeper pictures always run in float32, which keeps their fine levels."""
+        white, coarse = 255 if eight_bit else 1, eight_bit and self.card.int8
+        if device == CPU:
+            graph = self._graphs[graph_file(scale, coarse)]
+            return OpenVINOEngine(Source(graph, self._output, scale, self.card.radius, white))
+        from acutance.runtime.torch_engine import TorchEngine
+
+        with _loading:
+            if (key := (scale, white, device)) not in self._on_gpu:
+                self._on_gpu[key] = TorchEngine(self.folder, self._output, *key, half=coarse)
+            return self._on_gpu[key]
 
     def __reduce__(self) -> tuple[object, ...]:
         return load_model, (self.folder,)

@@ -7,11 +7,14 @@ import numpy as np
 
 from acutance.imaging.pixels import Pixels, white_level
 from acutance.imaging.strips import Size, Strips, resized
+from acutance.runtime.devices import CPU, find_device
 from acutance.runtime.ensemble import ensembled
 from acutance.runtime.model import Model
 from acutance.runtime.sizing import cascade
 from acutance.runtime.tile import TileEnlarger
 from acutance.runtime.tiling import enlarged
+
+_GPU_TILE = 256
 
 OnProgress = Callable[[float], None]
 """Called with the fraction done. Raising from it cancels the work."""
@@ -23,6 +26,7 @@ class Upscaler:
     ensemble: bool = False
     white: float | None = None
     """Full brightness, where that is not the sample type's own: 1023 in 10-bit video."""
+    device: str = CPU
 
     def strips(self, source: Strips, size: Size, out: Pixels | None = None) -> Strips:
         """Enlarge by the model's factors until large enough, then shrink to `size` with bicubic.
@@ -30,14 +34,16 @@ class Upscaler:
         Nothing runs until the rows are read. With `out`, they are written into that array.
         """
         card, white = self.model.card, self.white or white_level(source.dtype)
+        device = find_device(self.device)
+        tile = card.tile if device == CPU else _GPU_TILE
         for factor in cascade(source.size, size, card.scales):
-            engine = self.model.engine(factor, eight_bit=source.dtype == np.uint8)
+            engine = self.model.engine(factor, source.dtype == np.uint8, device)
             if self.ensemble:
-                engine = ensembled(engine, factor)
+                engine = ensembled(engine, factor, card.radius)
             enlarge = TileEnlarger(engine, factor, card.radius, white)
             if size == (source.size.height * factor, source.size.width * factor):
-                return enlarged(source, enlarge, card.tile, out)
-            source = enlarged(source, enlarge, card.tile)
+                return enlarged(source, enlarge, tile, out)
+            source = enlarged(source, enlarge, tile)
         source = resized(source, size, white)
         return source if out is None else source.into(out)
 

@@ -11,43 +11,45 @@ from acutance.imaging.strips import RowWindow, Size, Strips
 from acutance.runtime.tile import TileEnlarger
 from acutance.runtime.workers import core_count, tile_workers
 
-# The engine generates code for each new shape, so partial tiles come in few sizes.
-_GRAIN = 32
+# The engine compiles each shape anew, so a picture's tiles are equal, and of few sizes.
+_EIGHTHS = (8, 7, 6, 4, 2)
 _TILES_AHEAD_PER_CORE = 4
 
 
-def _rounded_up(length: int) -> int:
-    return -(-length // _GRAIN) * _GRAIN
+def _tile_side(length: int, longest: int, margin: int) -> int:
+    """The side that covers `length` with the least work."""
+    sides = (longest * eighths // 8 for eighths in _EIGHTHS)
+    return min(sides, key=lambda side: -(-length // side) * (side + 2 * margin))
 
 
 def enlarged(source: Strips, enlarge: TileEnlarger, tile: int, out: Pixels | None = None) -> Strips:
-    """`source` enlarged in overlapping tiles of `tile` rows and twice as many columns.
+    """`source` enlarged in overlapping tiles of at most `tile` rows and twice as many columns.
 
     With `out`, the strips are written into that array and are views of it.
     """
     (height, width), scale = source.size, enlarge.scale
     margin = enlarge.margin(source.channels)
-    lefts = range(0, width, 2 * tile)
+    down, across = _tile_side(height, tile, margin), _tile_side(width, 2 * tile, margin)
+    lefts, padded = range(0, width, across), (down + 2 * margin, across + 2 * margin)
 
     def run_tile(rows: Pixels, top: int, left: int, target: Pixels) -> None:
-        padded = (_rounded_up(side // scale) + 2 * margin for side in target.shape[:2])
         enlarge(region(rows, top - margin, left - margin, *padded), target)
 
     def start_strip(window: RowWindow, top: int) -> tuple[Pixels, list[Future[None]]]:
-        first, bottom = max(top - margin, 0), min(top + tile, height)
+        first, bottom = max(top - margin, 0), min(top + down, height)
         rows = window.take(first, min(bottom + margin, height))
         if out is None:
             strip = np.empty(((bottom - top) * scale, width * scale, source.channels), source.dtype)
         else:
             strip = out[top * scale : bottom * scale]
-        targets = (strip[:, left * scale : (left + 2 * tile) * scale] for left in lefts)
+        targets = (strip[:, left * scale : (left + across) * scale] for left in lefts)
         return strip, [
             tile_workers().submit(run_tile, rows, top - first, left, target)
             for left, target in zip(lefts, targets, strict=True)
         ]
 
     def strips() -> Iterator[Pixels]:
-        window, tops = RowWindow(source), deque(range(0, height, tile))
+        window, tops = RowWindow(source), deque(range(0, height, down))
         ahead = 1 + -(-_TILES_AHEAD_PER_CORE * core_count() // len(lefts))
         running: deque[tuple[Pixels, list[Future[None]]]] = deque()
         try:

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from acutance.imaging.pixels import LUMA_WEIGHTS
-from acutance.networks.base import Network, bicubic
+from acutance.networks.base import Network, as_plane, bicubic
 
 
 class _AtScale(nn.Module):
@@ -35,15 +35,17 @@ class _WholePicture(nn.Module):
         self.weights = torch.tensor(LUMA_WEIGHTS if channels == 3 else [1.0]).reshape(1, -1, 1, 1)
 
     def forward(self, picture: Tensor) -> Tensor:
-        radius = self.network.radius
+        radius, block, (height, width) = self.network.radius, self.network.block, picture.shape[2:]
         for axis in (2, 3):  # ONNX's own padding has no mirror that repeats the edge
             side = picture.shape[axis]
-            folded = torch.arange(2 * side * radius - radius, 2 * side * radius + side + radius)
+            start, whole = 2 * side * radius - radius, (side + block - 1) // block * block
+            folded = torch.arange(start, start + whole + 2 * radius)
             folded = folded - folded // (2 * side) * (2 * side)
             picture = picture.index_select(axis, torch.minimum(folded, 2 * side - 1 - folded))
         detail = self.network.detail(functional.conv2d(picture, self.weights), self.scale)
         planes = [bicubic(plane, self.scale, radius) for plane in picture.split(1, dim=1)]
-        return torch.cat(planes, dim=1) + functional.pixel_shuffle(detail, self.scale)
+        enlarged = torch.cat(planes, dim=1) + as_plane(detail)
+        return enlarged[..., : height * self.scale, : width * self.scale]
 
 
 def export_graph(network: Network, scale: int) -> bytes:

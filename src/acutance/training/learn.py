@@ -23,6 +23,7 @@ StrPath = str | os.PathLike[str]
 
 DEFAULT_MINUTES = 10
 _LEARNING_RATE = 0.002
+_SMALL_BATCHES = {"held": None, "patch": 48, "batch": 12}  # in place of a GPU's
 _HELD_BACK_SHARE = 0.15
 _MOST_HELD_BACK = 24
 _LEAST_GAIN = 0.01  # dB; quantising the same weights again moves a score by nearly this much
@@ -117,6 +118,7 @@ def _recipe(
     shipped = model_folders(shipped_only=True).get(start.folder.name) == start.folder
     data = {
         "shrink_to": 0.8,
+        **(_SMALL_BATCHES if old["data"].get("held") else {}),
         "degradation": degradation or old["data"]["degradation"],
         "terms": f"the user's own pictures, starting from {card.name}: {card.training.terms}",
     }

@@ -1,7 +1,6 @@
 """The one training loop."""
 
 import copy
-import math
 import threading
 import time
 from collections.abc import Callable
@@ -13,13 +12,14 @@ from pytorch_optimizer import SOAP
 from torch import Tensor, distributed, nn
 
 from acutance.errors import AcutanceError
-from acutance.networks.base import Network
+from acutance.networks.base import Network, true_float32
 from acutance.training.checkpoint import load_checkpoint, save_checkpoint
-from acutance.training.patches import Patches
+from acutance.training.patches import Patches, training_device
 from acutance.training.recipe import Optimiser, Recipe, checked_recipe
 from acutance.training.validation import Validation
 
 _CHECKPOINT_SECONDS = 30
+_STEPS_PER_CHECK = 100
 _WARM_UP = 0.02
 # What must match for a checkpoint to be this run's. A budget may be extended.
 _SAME_RUN = ("scales", "seed", "start_from", "network", "data", "optimiser")
@@ -63,7 +63,12 @@ def _optimiser(network: Network, settings: Optimiser) -> torch.optim.Optimizer:
     if settings.kind == "adam":
         return torch.optim.AdamW(parameters, rate, (settings.momentum, 0.99), weight_decay=decay)
     soap: torch.optim.Optimizer = SOAP(
-        parameters, rate, (settings.momentum, 0.99), weight_decay=decay, eps=1e-12
+        parameters,
+        rate,
+        (settings.momentum, 0.99),
+        weight_decay=decay,
+        eps=1e-12,
+        precondition_frequency=settings.refresh,
     )
     return soap
 
@@ -89,7 +94,7 @@ class Trainer:
         validation: Validation,
         checkpoint: Path,
     ) -> None:
-        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self._device = training_device()
         self._network = network.to(self._device).train()
         self._recipe = recipe
         self._patches = patches
@@ -125,34 +130,41 @@ class Trainer:
         stopping = False
         while progress.spent < 1 and not stopping:
             started = time.perf_counter()
-            self._step()
+            loss = self._step()
             progress.step += 1
             seconds, stopping = self._agreed(time.perf_counter() - started, stop.is_set())
             progress.seconds += seconds
             before, progress.spent = progress.spent, budget.spent(progress.step, progress.seconds)
             due = int(progress.spent * budget.validations) > int(before * budget.validations)
+            saving = due or stopping or progress.seconds > saved_at + _CHECKPOINT_SECONDS
+            # Reading the loss makes a GPU finish its queue, so it is not read at every step.
+            if (saving or progress.step % _STEPS_PER_CHECK == 1) and not self._finite(loss):
+                raise AcutanceError("training diverged: lower the recipe's learning rate")
             if due or stopping:
                 self._validate()
-            if due or stopping or progress.seconds > saved_at + _CHECKPOINT_SECONDS:
+            if saving:
                 self._save()
                 saved_at = progress.seconds
             report(progress)
 
-    def _step(self) -> None:
+    def _step(self) -> Tensor:
         settings, spent = self._recipe.optimiser, self.progress.spent
         factor = min(0.05 + spent / _WARM_UP, 1 - spent) if settings.schedule == "linear" else 1
         for group in self._optimiser.param_groups:
             group["lr"] = settings.learning_rate * factor
         *pair, scale = self._patches.batch(self.progress.step)
         share = slice(self._rank, None, self._processes)
-        low, high = (torch.from_numpy(side[share]).to(self._device) for side in pair)
+        low, high = (side[share].to(self._device) for side in pair)
         self._optimiser.zero_grad()
-        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._bfloat16):
-            loss = self._objective(low, high, scale)
-        if not math.isfinite(loss.item()):
-            raise AcutanceError("training diverged: lower the recipe's learning rate")
-        loss.backward()
+        with true_float32(tuned=True):
+            with torch.autocast(self._device.type, torch.bfloat16, enabled=self._bfloat16):
+                loss = self._objective(low, high, scale)
+            loss.backward()
         self._optimiser.step()
+        return loss.detach()
+
+    def _finite(self, loss: Tensor) -> bool:
+        return all(each.isfinite().all() for each in (loss, *self._network.parameters()))
 
     def _agreed(self, seconds: float, stopping: bool) -> tuple[float, bool]:
         """The slowest process's clock, so that all share one schedule and stop together."""

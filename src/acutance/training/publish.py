@@ -9,15 +9,13 @@ import safetensors.torch
 import torch
 
 from acutance.atomic import write_atomically
-from acutance.errors import AcutanceError, first_line
 from acutance.networks.base import Network
-from acutance.networks.kinds import NetworkSettings, build_network
 from acutance.runtime import card as cards
-from acutance.runtime.openvino_engine import OpenVINOEngine
+from acutance.runtime.openvino_core import plane_runner
 from acutance.training.export import export_graph
 from acutance.training.loop import Progress
 from acutance.training.patches import Patches
-from acutance.training.quantise import quantise
+from acutance.training.quantise import as_trained, quantise
 from acutance.training.recipe import Recipe
 from acutance.training.validation import Validation
 
@@ -41,14 +39,9 @@ def publish(
     files[cards.WEIGHTS_FILE] = safetensors.torch.save(weights)
     int8_loss = None
     if recipe.quantise:
-        lows = [low[0] for step in range(_CALIBRATION_BATCHES) for low in patches.batch(step)[0]]
-        pictures = [
-            np.pad(low, max(network.radius - network.training_margin, 0), "symmetric")
-            for low in lows
-        ]
-        integer = {scale: quantise(graph, pictures) for scale, graph in graphs.items()}
+        integer = _integer_graphs(graphs, network, patches)
         files |= {cards.graph_file(scale, True): graph for scale, graph in integer.items()}
-        int8_loss = round(gain - _gain(integer, network.radius, validation), 4)
+        int8_loss = round(gain - _gain(integer, network, validation), 4)
     card = cards.Card(
         name=recipe.name,
         description=recipe.description,
@@ -76,33 +69,17 @@ def publish(
     return card
 
 
-def _gain(graphs: dict[int, bytes], radius: int, validation: Validation) -> float:
-    engines = {scale: OpenVINOEngine(graph) for scale, graph in graphs.items()}
-    return validation.gain(lambda luma, scale: torch.from_numpy(engines[scale](luma)), radius)
+def _integer_graphs(
+    graphs: dict[int, bytes], network: Network, patches: Patches
+) -> dict[int, bytes]:
+    if network.in_bytes:
+        return {scale: as_trained(graph) for scale, graph in graphs.items()}
+    margin = max(network.radius - network.training_margin, 0)
+    lows = [low[0].cpu() for step in range(_CALIBRATION_BATCHES) for low in patches.batch(step)[0]]
+    pictures = [np.pad(low, margin, "symmetric") for low in lows]
+    return {scale: quantise(graph, pictures) for scale, graph in graphs.items()}
 
 
-def stored_settings(folder: Path) -> NetworkSettings:
-    try:
-        settings = cards.read_card(folder).training.recipe["network"]
-        converted: NetworkSettings = msgspec.convert(settings, NetworkSettings)
-    except (KeyError, msgspec.ValidationError) as error:
-        raise AcutanceError(f"{folder}: unknown network: {first_line(error)}") from error
-    return converted
-
-
-def load_weights(network: Network, folder: Path) -> None:
-    """Start `network` from a model's weights. A scale that the model lacks starts at bicubic."""
-    content = cards.read_part(folder, cards.read_card(folder), cards.WEIGHTS_FILE)
-    try:
-        missing, _ = network.load_state_dict(safetensors.torch.load(content), strict=False)
-        if any(not name.startswith("heads.") for name in missing):
-            raise RuntimeError
-    except RuntimeError as error:
-        raise AcutanceError(f"{folder}: its network differs from the recipe's") from error
-
-
-def load_network(folder: Path) -> Network:
-    """A model as a torch module."""
-    network = build_network(stored_settings(folder), cards.read_card(folder).scales)
-    load_weights(network, folder)
-    return network.eval()
+def _gain(graphs: dict[int, bytes], network: Network, validation: Validation) -> float:
+    runners = {scale: plane_runner(graph) for scale, graph in graphs.items()}
+    return validation.gain(lambda luma, scale: torch.from_numpy(runners[scale](luma)), network)

@@ -1,4 +1,4 @@
-"""Post-training int8 quantisation of an ONNX graph."""
+"""From a float ONNX graph to an int8 one."""
 
 from collections.abc import Sequence
 
@@ -7,10 +7,9 @@ import onnx
 from onnx import helper, numpy_helper
 
 from acutance.imaging.pixels import Pixels
-from acutance.runtime.openvino_engine import OpenVINOEngine
+from acutance.networks.rounding import BYTE, SIGNED_ZERO, WEIGHT_LEVELS
+from acutance.training.calibration import Inputs, observe
 
-# Without VNNI a CPU adds pairs of 8-bit products in 16 bits. 7-bit weights cannot saturate that.
-_WEIGHT_LEVELS = 63
 _DAMPING = 1e-4
 # Rare features above this share of the largest one are clipped, for finer steps in all the rest.
 _HEADROOM = 0.85
@@ -22,75 +21,97 @@ def quantise(onnx_graph: bytes, pictures: Sequence[Pixels]) -> bytes:
 
     The convolutions that read the picture itself stay in float, and so does the last one's output.
     """
-    onnx_graph = _equalised(onnx_graph, pictures)
     model = onnx.load_from_string(onnx_graph)
-    graph = model.graph
-    rectified = {node.output[0] for node in graph.node if node.op_type == "Relu"}
-    constants = {tensor.name: tensor for tensor in graph.initializer}
-    for node in [n for n in graph.node if n.op_type == "Conv" and n.input[0] in rectified]:
-        features = _features(onnx_graph, node.input[0], pictures)
-        weights = constants[node.input[1]]
-        dilation = helper.get_node_attr_value(node, "dilations")[0]
-        levels, steps = _rounded(numpy_helper.to_array(weights), features, dilation)
-        peak = max(float(planes.max()) for planes in features) or 1.0
-        graph.initializer.remove(weights)
-        _insert_quantisers(graph, node, _HEADROOM * peak / 255, levels, steps)
+    graph, makers, layers = model.graph, *_layers(model.graph, "Relu")
+    stored = {tensor.name: tensor for tensor in graph.initializer}
+    weights = {name: numpy_helper.to_array(tensor).copy() for name, tensor in stored.items()}
+    dilations = (helper.get_node_attr_value(layer, "dilations")[0] for layer in layers)
+    windows = [
+        (layer.input[0], weights[layer.input[1]].shape[-1], next(dilations)) for layer in layers
+    ]
+    seen = observe(onnx_graph, windows, pictures)
+    for layer, inputs in zip(layers, seen, strict=True):
+        before = makers[makers[layer.input[0]].input[0]]
+        joined = [before, *(node for node in graph.node if layer.input[0] in node.input)]
+        # A skip or a bias would not share a gain.
+        if [(node.op_type, len(node.input)) for node in joined] == [("Conv", 2)] * 2:
+            name = before.input[1]
+            _equalise(inputs, weights[name], weights[layer.input[1]])
+            stored[name].CopyFrom(numpy_helper.from_array(weights[name], name))
+    for layer, inputs in zip(layers, seen, strict=True):
+        step = _HEADROOM * float(inputs.peaks.max() or 1) / BYTE
+        _insert_quantisers(graph, layer, step, *_rounded(weights[layer.input[1]], inputs.moments))
+    return _without_unused(model)
+
+
+def as_trained(onnx_graph: bytes) -> bytes:
+    """The integer graph of a network that was trained in bytes, whose PReLUs have slopes 0 or 1.
+
+    Raised clear of zero by a bias, a linear channel passes a plain ReLU, which costs nothing.
+    """
+    model = onnx.load_from_string(onnx_graph)
+    graph, makers, layers = model.graph, *_layers(model.graph, "PRelu")
+    constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    biases: dict[str, Pixels] = {}
+    for layer in layers:
+        rectifier, weights = makers[layer.input[0]], constants[layer.input[1]]
+        raised = SIGNED_ZERO * constants[rectifier.input.pop()].ravel().astype(np.float64)
+        rectifier.op_type = "Relu"
+        levels, steps = _rounded(weights, np.eye(weights[0].size))
+        biases[rectifier.input[0]] = biases.get(rectifier.input[0], 0) + raised
+        biases[layer.output[0]] = -(levels.sum(axis=(2, 3)) @ raised) * steps
+        _insert_quantisers(graph, layer, 1, levels, steps)
+    for name, bias in biases.items():
+        makers[name].input.append(f"{name}_bias")
+        graph.initializer.append(numpy_helper.from_array(bias.astype(np.float32), f"{name}_bias"))
+    return _without_unused(model)
+
+
+def _layers(
+    graph: onnx.GraphProto, rectifier: str
+) -> tuple[dict[str, onnx.NodeProto], list[onnx.NodeProto]]:
+    """Every node by its output's name, and the convolutions that follow this kind of node."""
+    makers = {node.output[0]: node for node in graph.node}
+    rectified = {name for name, node in makers.items() if node.op_type == rectifier}
+    return makers, [n for n in graph.node if n.op_type == "Conv" and n.input[0] in rectified]
+
+
+def _without_unused(model: onnx.ModelProto) -> bytes:
+    used = {name for node in model.graph.node for name in node.input}
+    for tensor in [each for each in model.graph.initializer if each.name not in used]:
+        model.graph.initializer.remove(tensor)
     return bytes(model.SerializeToString())
 
 
-def _equalised(onnx_graph: bytes, pictures: Sequence[Pixels]) -> bytes:
-    """The same function, with weak channels raised so that each fills the 8 bits.
+def _equalise(inputs: Inputs, before: Pixels, after: Pixels) -> None:
+    """Raise weak channels so that each fills the 8 bits, in the weights and in `inputs`.
 
     A gain passes through a ReLU, so the next convolution can take it out again.
     """
-    model = onnx.load_from_string(onnx_graph)
-    nodes = model.graph.node
-    makers = {node.output[0]: node for node in nodes}
-    constants = {tensor.name: tensor for tensor in model.graph.initializer}
-    for relu in (node for node in nodes if node.op_type == "Relu"):
-        layers = [makers[relu.input[0]], *(n for n in nodes if relu.output[0] in n.input)]
-        if [(layer.op_type, len(layer.input)) for layer in layers] != [("Conv", 2)] * 2:
-            continue  # a skip or a bias would not share the gain
-        features = _features(onnx_graph, relu.output[0], pictures)
-        peaks = np.max([planes.max(axis=(1, 2)) for planes in features], axis=0) + 1e-12
-        gains = np.minimum(peaks.max() / peaks, _LARGEST_BOOST)[:, None, None]
-        for layer, factor in zip(layers, (gains[:, None], 1 / gains), strict=True):
-            weights = constants[layer.input[1]]
-            scaled = numpy_helper.to_array(weights) * factor
-            weights.CopyFrom(numpy_helper.from_array(scaled, weights.name))
-    return bytes(model.SerializeToString())
+    peaks = inputs.peaks + 1e-12
+    gains = np.minimum(peaks.max() / peaks, _LARGEST_BOOST)
+    before *= gains[:, None, None, None]
+    after /= gains[:, None, None]
+    inputs.peaks *= gains
+    each_tap = gains.repeat(after[0, 0].size)
+    inputs.moments *= np.outer(each_tap, each_tap)
 
 
-def _features(onnx_graph: bytes, name: str, pictures: Sequence[Pixels]) -> list[Pixels]:
-    model = onnx.load_from_string(onnx_graph)
-    model.graph.output.append(helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None))
-    engine = OpenVINOEngine(model.SerializeToString(), output=name)
-    return [engine(picture).copy() for picture in pictures]
-
-
-def _rounded(weights: Pixels, features: Sequence[Pixels], dilation: int) -> tuple[Pixels, Pixels]:
+def _rounded(weights: Pixels, moments: Pixels) -> tuple[Pixels, Pixels]:
     """Integer weights and a step for each output channel.
 
     Each weight's rounding error is passed to the weights still to come, in proportion to how
     their inputs correlate (GPTQ, Frantar et al. 2022). Neighbouring features are nearly equal,
     so this cancels most of it.
     """
-    span = dilation * (weights.shape[-1] - 1) + 1
     remaining = weights.reshape(len(weights), -1).astype(np.float64)
-    moments = np.zeros((remaining.shape[1],) * 2)
-    for planes in features:
-        windows = np.lib.stride_tricks.sliding_window_view(planes, (span, span), (1, 2))
-        inputs = windows[:, ::2, ::2, ::dilation, ::dilation].transpose(0, 3, 4, 1, 2)
-        # On plain pictures float32's rounding outweighs the damping, and the factoring fails.
-        inputs = inputs.reshape(len(moments), -1).astype(np.float64)
-        moments += inputs @ inputs.T
-    moments += np.eye(len(moments)) * (_DAMPING * moments.diagonal().mean() + 1e-12)
+    moments = moments + np.eye(len(moments)) * (_DAMPING * moments.diagonal().mean() + 1e-12)
     spread = np.linalg.cholesky(np.linalg.inv(moments)).T
-    steps = np.maximum(np.abs(remaining).max(axis=1), 1e-12) / _WEIGHT_LEVELS
+    steps = np.maximum(np.abs(remaining).max(axis=1), 1e-12) / WEIGHT_LEVELS
     levels = np.empty(remaining.shape, np.int8)
     for index, row in enumerate(spread):
         column = remaining[:, index]
-        levels[:, index] = np.clip(np.round(column / steps), -_WEIGHT_LEVELS, _WEIGHT_LEVELS)
+        levels[:, index] = np.clip(np.round(column / steps), -WEIGHT_LEVELS, WEIGHT_LEVELS)
         remaining -= np.outer((column - levels[:, index] * steps) / row[index], row)
     return levels.reshape(weights.shape), steps.astype(np.float32)
 

@@ -32,6 +32,8 @@ class Data(Table):
     patch: Count = 32
     """The side of a patch in low-resolution pixels, without the network's margin."""
     batch: Count = 16
+    held: Count | None = None
+    """Make this many examples for each entry of `scales`, once, and hold them on the GPU."""
 
     def __post_init__(self) -> None:
         parse(self.degradation)
@@ -44,6 +46,8 @@ class Optimiser(Table):
     weight_decay: Annotated[float, msgspec.Meta(ge=0)] = 0
     schedule: Literal["linear", "constant"] = "linear"
     """Linear is a short warm-up, then a straight fall to zero at the end of the budget."""
+    refresh: Count = 10
+    """Steps between SOAP's updates of its bases. A prime one reaches every scale in turn."""
 
 
 class Budget(Table):

@@ -18,10 +18,12 @@ from acutance.networks.base import Network
 from acutance.networks.kinds import build_network
 from acutance.runtime.card import Card
 from acutance.runtime.catalog import find_model
+from acutance.runtime.torch_network import load_weights
 from acutance.training.examples import Examples
+from acutance.training.held import HeldPatches
 from acutance.training.loop import Progress, Trainer
 from acutance.training.patches import Patches
-from acutance.training.publish import load_weights, publish
+from acutance.training.publish import publish
 from acutance.training.recipe import Recipe
 from acutance.training.sources import OnUnusable, Source, usable_sources
 from acutance.training.validation import Validation
@@ -60,7 +62,10 @@ def prepare(
     network = build_network(recipe.network, recipe.distinct_scales)
     if recipe.start_from:
         load_weights(network, find_model(recipe.start_from))
-    patches = Patches(Examples(train, recipe.data), recipe, network.training_margin)
+    if recipe.data.patch % network.block:
+        raise AcutanceError(f"this network needs a patch that is a multiple of {network.block}")
+    source = HeldPatches if recipe.data.held else Patches
+    patches = source(Examples(train, recipe.data), recipe, network.training_margin)
     unscaled = msgspec.structs.replace(recipe.data, shrink_to=1)
     validation = Validation(
         Examples(held_back, unscaled), recipe.distinct_scales, recipe.budget.validation_regions

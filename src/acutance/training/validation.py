@@ -6,11 +6,10 @@ from statistics import fmean
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from acutance.imaging.metrics import psnr
 from acutance.imaging.pixels import Pixels
-from acutance.networks.base import Network, bicubic
+from acutance.networks.base import Network, as_plane, bicubic
 from acutance.training.examples import Example, Examples
 
 _SIDE = 64
@@ -28,14 +27,17 @@ class Validation:
             region = examples.draw(source, scale, _SIDE, np.random.default_rng(index))
             self.regions.append((scale, region.luma()))
 
-    def gain(self, detail_of: Callable[[Pixels, int], Tensor], radius: int) -> float:
+    def gain(self, detail_of: Callable[[Pixels, int], Tensor], network: Network) -> float:
         """Mean luma PSNR above bicubic, in dB, given the detail for padded luma and a scale."""
-        gains = []
+        gains, radius = [], network.radius
         for scale, region in self.regions:
-            padded = np.pad(region.low, radius, "symmetric")
+            margins = [(radius, radius + -side % network.block) for side in region.low.shape]
+            padded = np.pad(region.low, margins, "symmetric")
             base = bicubic(torch.from_numpy(padded)[None, None], scale, radius)[0, 0]
-            ours = base + functional.pixel_shuffle(detail_of(padded, scale), scale)[0]
-            scores = [min(psnr(region.high, plane.numpy(), 1), PERFECT) for plane in (base, ours)]
+            ours = base + as_plane(detail_of(padded, scale))[0]
+            inside = tuple(map(slice, region.high.shape))
+            planes = (plane.numpy()[inside] for plane in (base, ours))
+            scores = [min(psnr(region.high, plane, 1), PERFECT) for plane in planes]
             gains.append(scores[1] - scores[0])
         return fmean(gains)
 
@@ -49,6 +51,6 @@ class Validation:
         was_training = network.training
         try:
             network.eval()
-            return self.gain(detail_of, network.radius)
+            return self.gain(detail_of, network)
         finally:
             network.train(was_training)

@@ -1,0 +1,55 @@
+"""Reading and compiling graphs with OpenVINO."""
+
+import sys
+import threading
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from acutance.imaging.pixels import Pixels
+
+_importing = threading.Lock()
+
+
+@cache
+def import_openvino() -> Any:
+    """Import OpenVINO without its model converter, which sends telemetry as it loads."""
+    converter = "openvino.tools.ovc"
+    with _importing:
+        blocked = converter not in sys.modules
+        if blocked:
+            sys.modules[converter] = None  # type: ignore[assignment]
+        try:
+            import openvino
+        finally:
+            if blocked:
+                del sys.modules[converter]
+    return openvino
+
+
+_ONE_CORE = {
+    "NUM_STREAMS": 1,
+    "INFERENCE_NUM_THREADS": 1,
+    "ENABLE_CPU_PINNING": False,
+    # The default, bfloat16, would keep only 8 bits of the picture itself.
+    "INFERENCE_PRECISION_HINT": "f32",
+}
+
+
+def read_graph(onnx_graph: bytes, *outputs: str) -> Any:
+    """The part of an ONNX graph that gives some of its outputs."""
+    openvino = import_openvino()
+    graph = openvino.Core().read_model(onnx_graph)
+    return openvino.Model([graph.output(name) for name in outputs], graph.get_parameters())
+
+
+def compiled(graph: Any) -> Callable[[Pixels], tuple[Pixels, ...]]:
+    """A function that runs on its caller's thread. Its results are valid until its next call."""
+    request = import_openvino().Core().compile_model(graph, "CPU", _ONE_CORE).create_infer_request()
+    return lambda pixels: request.infer(pixels, share_inputs=True, share_outputs=True).to_tuple()
+
+
+def plane_runner(onnx_graph: bytes) -> Callable[[Pixels], Pixels]:
+    """From a padded luma plane of any size to the bare network's detail."""
+    run = compiled(read_graph(onnx_graph, "detail"))
+    return lambda luma: run(luma[None, None])[0][0].copy()
