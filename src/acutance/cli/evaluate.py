@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 import msgspec
 from typer import Argument, Option
 
-from acutance.cli.options import DEGRADATION_HELP
+from acutance.cli.options import DEGRADATION_HELP, DEVICE_HELP
 from acutance.cli.terminal import printable, progress_bar
 from acutance.errors import AcutanceError
 from acutance.runtime.catalog import DEFAULT_MODEL
+from acutance.runtime.devices import CPU
 
 if TYPE_CHECKING:
     from acutance.evaluation.sets import Row
@@ -42,6 +43,7 @@ def evaluate(
     ensemble: Annotated[
         bool, Option("--ensemble", description="Average eight flips and turns.")
     ] = False,
+    device: Annotated[str, Option(description=DEVICE_HELP)] = CPU,
     format: Annotated[Layout, Option(description="How to print the scores.")] = Layout.TABLE,
     as_json: Annotated[bool, Option("--json", description="Short for --format json.")] = False,
     crops: Annotated[
@@ -69,7 +71,7 @@ def evaluate(
             for scale in scales:
                 groups.append([])
                 for row in sets.evaluate(
-                    folder, loaded, scale, degradation, ensemble, crops, overwrite
+                    folder, loaded, scale, degradation, ensemble, crops, overwrite, device
                 ):
                     groups[-1].append(row)
                     set_progress(sum(map(len, groups)) / total, "")

@@ -7,8 +7,10 @@ from typing import Annotated
 
 from typer import Option
 
+from acutance.cli.options import DEVICE_HELP
 from acutance.cli.terminal import say
 from acutance.errors import AcutanceError, naming
+from acutance.runtime.devices import CPU, find_device
 
 
 def serve(
@@ -33,6 +35,7 @@ def serve(
         int, Option(ge=1, metavar="PIXELS", description="For a result.")
     ] = 400_000_000,
     queue: Annotated[int, Option(ge=1, description="Requests at once; more are told 'busy'.")] = 8,
+    device: Annotated[str, Option(description=DEVICE_HELP)] = CPU,
 ) -> None:
     """Serve a local page for enlarging and comparing, and an HTTP API."""
     from acutance.web.app import create_app
@@ -41,6 +44,7 @@ def serve(
 
     if not token and not is_loopback(host):
         raise AcutanceError(f"others could reach {host or 'this'}: set --token or ACUTANCE_TOKEN")
+    device = find_device(device)
     folders = os.environ.get("ACUTANCE_MODELS", ""), str(models.resolve())
     os.environ["ACUTANCE_MODELS"] = os.pathsep.join(folders)
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -52,7 +56,7 @@ def serve(
     say(f"Open {address} in a browser. Ctrl-C stops the server.")
     import uvicorn
 
-    app = create_app(Rules(token, max_upload, max_output, queue))
+    app = create_app(Rules(token, max_upload, max_output, queue, device))
     config = uvicorn.Config(
         app, log_level="warning", timeout_graceful_shutdown=2, proxy_headers=False
     )

@@ -15,6 +15,7 @@ from acutance.evaluation import protocol
 from acutance.evaluation.crops import side_by_side
 from acutance.media.folders import pictures_in
 from acutance.media.reading import read_opaque
+from acutance.runtime.devices import CPU
 from acutance.runtime.in_memory import upscale
 from acutance.runtime.model import Model
 
@@ -41,10 +42,11 @@ def evaluate(
     ensemble: bool = False,
     crops: Path | None = None,
     overwrite: bool = False,
+    device: str = CPU,
 ) -> Iterator[Row]:
     """A row for each picture in `folder`."""
-    enlarge = partial(upscale, model=model, ensemble=ensemble)
-    enlarge(np.zeros((8, 8, 3), np.uint8), scale)  # so that no picture's time includes compiling
+    enlarge = partial(upscale, model=model, ensemble=ensemble, device=device)
+    enlarge(np.zeros((8, 8, 3), np.uint8), scale)  # so that no picture's time includes loading
     name = folder.resolve().name
     for path in pictures_in(folder):
         pixels = read_opaque(path)

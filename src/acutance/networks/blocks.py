@@ -115,7 +115,7 @@ class Blocks(Network):
     training_margin = BICUBIC_RADIUS
     block = _BLOCK
     in_bytes = True
-    tile = 128
+    tile = 160
 
     def __init__(self, settings: BlocksSettings, scales: tuple[int, ...]) -> None:
         super().__init__()

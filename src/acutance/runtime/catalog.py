@@ -1,6 +1,7 @@
 """Finding models by name or path."""
 
 import os
+from functools import cache
 from pathlib import Path
 
 from acutance.errors import AcutanceError
@@ -24,9 +25,15 @@ def model_folders(shipped_only: bool = False) -> dict[str, Path]:
     return found
 
 
+@cache
+def _shipped() -> dict[str, Path]:
+    """Listing folders takes as long as enlarging an icon."""
+    return model_folders(shipped_only=True)
+
+
 def find_model(name_or_path: str | os.PathLike[str]) -> Path:
     """A listed name wins over a folder of that name; write ./name for the folder."""
-    listed = model_folders()
+    listed = _shipped() if name_or_path in _shipped() else model_folders()
     if isinstance(name_or_path, str) and name_or_path in listed:
         return listed[name_or_path]
     if Path(name_or_path).exists():

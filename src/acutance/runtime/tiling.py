@@ -1,5 +1,6 @@
 """The one tiler: a stream of rows in, enlarged strips out, tiles spread over the cores."""
 
+import math
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future
@@ -11,15 +12,21 @@ from acutance.imaging.strips import RowWindow, Size, Strips
 from acutance.runtime.tile import TileEnlarger
 from acutance.runtime.workers import core_count, tile_workers
 
-# The engine compiles each shape anew, so a picture's tiles are equal, and of few sizes.
-_EIGHTHS = (8, 7, 6, 4, 2)
+# The engine compiles and keeps each shape, so a picture's tiles are equal, and one of twelve.
+_HEIGHTS, _WIDTHS = (1, 7 / 8, 3 / 4, 1 / 2), (2, 1.6, 0.8)
+_WIDTH_GRAIN = 16
 _TILES_AHEAD_PER_CORE = 4
 
 
-def _tile_side(length: int, longest: int, margin: int) -> int:
-    """The side that covers `length` with the least work."""
-    sides = (longest * eighths // 8 for eighths in _EIGHTHS)
-    return min(sides, key=lambda side: -(-length // side) * (side + 2 * margin))
+def _tile_size(picture: Size, tile: int, margin: int) -> Size:
+    """The shape with which the cores finish soonest."""
+
+    def time(shape: Size) -> int:
+        count = math.prod(-(-length // side) for length, side in zip(picture, shape, strict=True))
+        return -(-count // cores) * math.prod(side + 2 * margin for side in shape)
+
+    cores, widths = core_count(), [int(tile * w / _WIDTH_GRAIN) * _WIDTH_GRAIN for w in _WIDTHS]
+    return min((Size(int(tile * h), width) for h in _HEIGHTS for width in widths), key=time)
 
 
 def enlarged(source: Strips, enlarge: TileEnlarger, tile: int, out: Pixels | None = None) -> Strips:
@@ -29,7 +36,7 @@ def enlarged(source: Strips, enlarge: TileEnlarger, tile: int, out: Pixels | Non
     """
     (height, width), scale = source.size, enlarge.scale
     margin = enlarge.margin(source.channels)
-    down, across = _tile_side(height, tile, margin), _tile_side(width, 2 * tile, margin)
+    down, across = _tile_size(source.size, tile, margin)
     lefts, padded = range(0, width, across), (down + 2 * margin, across + 2 * margin)
 
     def run_tile(rows: Pixels, top: int, left: int, target: Pixels) -> None:

@@ -128,6 +128,7 @@ def _recipe(
         "scales": [2 if scale is None else scale],
         "seed": seed,
         "start_from": start.folder.name if shipped else os.path.relpath(start.folder),
+        "carried": [],
         "keep": "best",
         "compile": False,
         "data": old["data"] | data,

@@ -22,7 +22,7 @@ _CHECKPOINT_SECONDS = 30
 _STEPS_PER_CHECK = 100
 _WARM_UP = 0.02
 # What must match for a checkpoint to be this run's. A budget may be extended.
-_SAME_RUN = ("scales", "seed", "start_from", "network", "data", "optimiser")
+_SAME_RUN = ("scales", "seed", "start_from", "carried", "network", "data", "optimiser")
 
 
 class Point(msgspec.Struct):

@@ -78,6 +78,8 @@ class Recipe(Table, kw_only=True):
     seed: Annotated[int, msgspec.Meta(ge=0)] = 0
     start_from: str | None = None
     """A model, by name or path, whose weights start the run."""
+    carried: tuple[int, ...] = ()
+    """Further scales, which keep the layers that `start_from` has for them."""
     keep: Literal["best", "last"] = "best"
     """Which weights become the model: the best on the validation pictures, or the final ones."""
     quantise: bool = False
@@ -90,7 +92,7 @@ class Recipe(Table, kw_only=True):
 
     @property
     def distinct_scales(self) -> tuple[int, ...]:
-        return tuple(sorted(set(self.scales)))
+        return tuple(sorted({*self.scales, *self.carried}))
 
 
 def checked_recipe(fields: dict[str, Any]) -> Recipe:

@@ -104,7 +104,8 @@ class Previews:
         """The region with a margin, and where the region lies in that once it is enlarged."""
         outer, inner = [], []
         for start, length, factor in zip(region[:2], region[2:], scale, strict=True):
-            outer.append(slice(max(start - margin, 0), start + length + margin))
+            # From an even pixel, as networks that work on 2×2 blocks see the whole picture.
+            outer.append(slice(max(start - margin, 0) // 2 * 2, start + length + margin))
             first = round((start - outer[-1].start) * factor)
             inner.append(slice(first, first + max(1, round(length * factor))))
         return self._pixels()[outer[0], outer[1]], (inner[0], inner[1])

@@ -18,6 +18,8 @@ class Rules:
     max_output_pixels: int
     queue: int
     """How many requests may be uploading, waiting or running, and likewise the page's jobs."""
+    device: str
+    """Where jobs run. Previews are small, and stay on the CPU."""
 
 
 def listed_model(name: str) -> Model:

@@ -8,7 +8,7 @@ import threading
 import time
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -71,7 +71,7 @@ class Workspace:
         return Upload(content, name, self._root, self._rules)
 
     def start(self, upload: Upload, options: Options) -> Task:
-        return Task(upload, upload.job(options), self._workers)
+        return Task(upload, upload.job(replace(options, device=self._rules.device)), self._workers)
 
     def hold(self, upload: Upload) -> str:
         try:
