@@ -24,12 +24,12 @@ def photograph(height, width):
 def in_turn(*calls, rounds=9):
     """Median milliseconds of each call. Taking turns spreads the machine's drift over all."""
     times = [[] for _ in calls]
-    for _ in range(rounds + 1):
+    for _ in range(rounds + 1):  # the first warms up, unless it is the only one
         for call, taken in zip(calls, times, strict=True):
             started = time.perf_counter()
             call()
             taken.append(1000 * (time.perf_counter() - started))
-    return [statistics.median(taken[1:]) for taken in times]
+    return [statistics.median(taken[1:] or taken) for taken in times]
 
 
 class Cost(NamedTuple):
@@ -49,7 +49,11 @@ print(time.perf_counter() - started, used.ru_utime + used.ru_stime, used.ru_maxr
 
 
 def command(*arguments):
-    line = [sys.executable, "-c", _MEASURING, *COMMAND, *map(os.fspath, arguments)]
+    return process(*COMMAND, *arguments)
+
+
+def process(*arguments):
+    line = [sys.executable, "-c", _MEASURING, *map(os.fspath, arguments)]
     done = subprocess.run(line, check=True, capture_output=True, text=True)
     return Cost(*map(float, done.stdout.split()))
 

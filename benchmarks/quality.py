@@ -39,7 +39,7 @@ def psnrs(model, examples, upscale=acutance.upscale):
 
 
 def clean(root):
-    models = [None, "photo-fast", "photo", "clean-fast", "clean"]
+    models = [None, "photo-fast", "photo", "clean-fast", "clean", "clean-best"]
     heading("PSNR", *(model or "bicubic" for model in models))
     for name, scale in CELLS:
         examples = pairs(root / name, scale)
@@ -67,7 +67,7 @@ def precision(root):
     """Float pictures take the float graph, so rounding their results isolates what int8 costs."""
     sets = {"Set5": root, "Set14": root, "GB82": root.parent / "validation"}
     heading("dB that int8 loses", *sets)
-    for model in ("photo-fast", "photo", "clean-fast", "clean", "dnsr"):
+    for model in ("photo-fast", "photo", "clean-fast", "clean", "clean-best", "dnsr"):
         losses = []
         for name, parent in sets.items():
             examples = pairs(parent / name, acutance.load_model(model).card.scales[0])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from acutance.errors import AcutanceError
-from experiments import dln, dnsr, theory
+from experiments import dln, dnsr, product, theory
 from experiments.lab import Lab
 
 EXPERIMENTS = {
@@ -19,6 +19,8 @@ EXPERIMENTS = {
     "dnsr-single": dnsr.single,
     "dnsr-shallow": dnsr.shallow,
     "dnsr-vdsr": dnsr.vdsr,
+    "product-layers": product.layers,
+    "product-routing": product.routing,
     "theory-orientation": theory.orientation,
     "theory-neuron": theory.neuron,
     "theory-mutual-coherence": theory.mutual_coherence,

@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -49,11 +50,17 @@ class Lab:
     def sources(self, folders: tuple[str, ...]) -> list[Source]:
         return _sources(folders, self.data)
 
-    def trained(self, recipe: Recipe) -> tuple[Network, Progress]:
-        """Runs are kept by recipe, so experiments share them and a stopped one resumes."""
+    def trained(
+        self, recipe: Recipe, build: Callable[[], Network] | None = None
+    ) -> tuple[Network, Progress]:
+        """Runs are kept by recipe, so experiments share them and a stopped one resumes.
+
+        `build` makes a network that no recipe can name. It must have the recipe's margin.
+        """
         network, patches, validation = prepare(
             recipe, self.sources(recipe.data.train), self.sources(recipe.data.validation)
         )
+        network = build() if build else network
         trainer = Trainer(network, recipe, patches, validation, self._kept(recipe, "safetensors"))
         trainer.run(lambda progress: None, threading.Event())
         network = trainer.best_network

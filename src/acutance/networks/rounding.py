@@ -20,15 +20,18 @@ def rounded_weights(matrix: Tensor) -> Tensor:
 
 
 class _Saturated(torch.autograd.Function):
+    """Torch's clamp between tensors, and its masks, would double a step's time on a CPU."""
+
     @staticmethod
     def forward(ctx: Any, values: Tensor, least: Tensor, most: Tensor) -> Tensor:
-        held = values.clamp(least, most)
-        ctx.save_for_backward(held == values)
+        held = torch.maximum(values, least)
+        ctx.save_for_backward(values - torch.minimum(held, most, out=held))
         return held.round_()
 
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, None, None]:
-        return upstream * ctx.saved_tensors[0], None, None
+        (cut_off,) = ctx.saved_tensors
+        return torch.ops.aten.hardtanh_backward(upstream, cut_off, -1e-20, 1e-20), None, None
 
 
 def saturated(values: Tensor, least: Tensor, most: Tensor) -> Tensor:
