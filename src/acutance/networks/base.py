@@ -19,9 +19,17 @@ FEATURE_GAIN = 8.0
 _ERROR_FLOOR = (4 / 255) ** 2
 
 
-def log_error(errors: Tensor) -> Tensor:
-    """The log of each patch's MSE: PSNR itself, which no chart can dominate."""
-    return (errors.square().mean(dim=(1, 2, 3)) + _ERROR_FLOOR).log()
+def log_loss(detail: Tensor, missing: Tensor, harm: float) -> Tensor:
+    """The mean over patches of log MSE: PSNR itself, which no chart can dominate.
+
+    `missing` is what bicubic lacks. Each dB by which a patch is worse counts `harm` times more.
+    """
+
+    def log_error(errors: Tensor) -> Tensor:
+        return (errors.square().mean(dim=(1, 2, 3)) + _ERROR_FLOOR).log()
+
+    error = log_error(detail - missing)
+    return (error + harm * (error - log_error(missing)).relu() if harm else error).mean()
 
 
 def true_float32(tuned: bool = False) -> AbstractContextManager[None]:

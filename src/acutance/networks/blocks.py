@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from acutance.imaging.resize import BICUBIC_RADIUS
-from acutance.networks.base import FEATURE_GAIN, Network, as_plane, bicubic, log_error, trim
+from acutance.networks.base import FEATURE_GAIN, Network, as_plane, bicubic, log_loss, trim
 from acutance.networks.rounding import BYTE, SIGNED_ZERO, rounded_weights, saturated
 
 _BLOCK = 2
@@ -129,10 +129,7 @@ class Blocks(Network):
 
     def loss(self, low: Tensor, high: Tensor, scale: int) -> Tensor:
         missing = trim(high, scale * self.training_margin) - bicubic(low, scale)
-        error = log_error(as_plane(self.detail(low, scale)) - missing)
-        if self.harm:
-            error = error + self.harm * (error - log_error(missing)).relu()
-        return error.mean()
+        return log_loss(as_plane(self.detail(low, scale)), missing, self.harm)
 
     def start_from(self, weights: dict[str, Tensor]) -> None:
         """A scale that the weights lack takes the layers of their largest, and a blank head."""

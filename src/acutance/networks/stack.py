@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from acutance.imaging.resize import BICUBIC_RADIUS
-from acutance.networks.base import FEATURE_GAIN, Network, log_error, trim
+from acutance.networks.base import FEATURE_GAIN, Network, as_plane, bicubic, log_loss, trim
 
 _ANALYSIS = 2 * BICUBIC_RADIUS + 1
 
@@ -20,6 +20,8 @@ class StackSettings(msgspec.Struct, tag="stack", tag_field="kind", forbid_unknow
     head: Literal[1, 3] = 3
     """The heads' side. Their few outputs leave vector lanes idle: 3 costs half a layer or more."""
     loss: Literal["l1", "l2", "log"] = "log"
+    harm: Annotated[float, msgspec.Meta(ge=0)] = 0
+    """With the log loss, the extra weight of each dB by which a patch is worse than bicubic."""
 
 
 class Stack(Network):
@@ -36,7 +38,7 @@ class Stack(Network):
     def __init__(self, settings: StackSettings, scales: tuple[int, ...]) -> None:
         super().__init__()
         channels = settings.channels
-        self.objective = settings.loss
+        self.objective, self.harm = settings.loss, settings.harm
         self.dilations = settings.dilations
         self.radius = BICUBIC_RADIUS + sum(self.dilations) + settings.head // 2
         self.analysis = nn.Parameter(torch.randn(channels, _ANALYSIS**2) / _ANALYSIS / 2)
@@ -67,10 +69,11 @@ class Stack(Network):
         return functional.conv2d(features.relu(), head, padding=padding * (head.shape[-1] // 2))
 
     def loss(self, low: Tensor, high: Tensor, scale: int) -> Tensor:
-        error = self.forward(low, scale) - trim(high, scale * self.training_margin)
-        if self.objective == "l1":
-            return error.abs().mean()
-        return (error.square() if self.objective == "l2" else log_error(error)).mean()
+        detail = as_plane(self.detail(low, scale))
+        missing = trim(high, scale * self.training_margin) - bicubic(low, scale)
+        if self.objective == "log":
+            return log_loss(detail, missing, self.harm)
+        return (detail - missing).abs().pow(1 if self.objective == "l1" else 2).mean()
 
     def start_from(self, weights: dict[str, Tensor]) -> None:
         """A scale that the weights lack starts at bicubic."""

@@ -9,7 +9,7 @@ import msgspec
 from acutance.errors import AcutanceError, first_line
 from acutance.imaging.resize import BICUBIC_RADIUS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CARD_FILE = "card.json"
 WEIGHTS_FILE = "weights.safetensors"
 
