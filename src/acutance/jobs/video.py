@@ -29,7 +29,7 @@ from acutance.runtime.pipeline import Upscaler
 # What a kill can lose: some ten seconds of work with the default model on two cores.
 _SEGMENT_PIXELS = 500_000_000
 _SEGMENT_FRAMES = (12, 250)
-_REFERENCE_PARAMETERS = 25_000
+_REFERENCE_PARAMETERS = 30_000
 
 OnFrames = Callable[[float, int | None], None]
 
@@ -122,7 +122,8 @@ def _has_size(path: Path, size: Size) -> bool:
 
 
 def _frames_per_segment(upscaler: Upscaler, size: Size) -> int:
-    cost = max(upscaler.model.card.parameters / _REFERENCE_PARAMETERS, 1) * 8**upscaler.ensemble
+    card = upscaler.model.card
+    cost = max(card.parameters / len(card.scales) / _REFERENCE_PARAMETERS, 1) * 8**upscaler.ensemble
     least, most = _SEGMENT_FRAMES
     return min(max(int(_SEGMENT_PIXELS / cost / math.prod(size)), least), most)
 
