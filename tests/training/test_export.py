@@ -24,7 +24,7 @@ def test_the_graphs_agree_with_torch(name):
         assert np.std(upscale(grey, scale, name) - 255 * expected) < 0.6
 
 
-@pytest.mark.parametrize(("name", "scale", "channels"), [("photo", 3, 3), ("dln", 2, 1)])
+@pytest.mark.parametrize(("name", "scale", "channels"), [("photo-fast", 3, 3), ("dln", 2, 1)])
 def test_onnx_runtime_makes_the_same_picture(cli, name, scale, channels):
     assert (
         cli("export", name, "-s", scale, "-o", "m.onnx", *["--grey"] * (channels == 1)).status == 0
