@@ -1,5 +1,7 @@
 """The OpenVINO engine against plain bicubic, and the torch one, here on the CPU, against it."""
 
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -113,3 +115,20 @@ def test_the_command_uses_a_device_or_says_that_it_is_missing(cli, pixels, devic
 
 def test_an_unknown_device_is_refused(cli, pixels):
     assert cli("upscale", save("a.png", pixels), "--device", "gpu").refused("choose from auto")
+
+
+# Both threads reach their first inference together, and switch as often as Python allows.
+TOGETHER = """
+import sys, threading, numpy, acutance
+from acutance.runtime import openvino_engine
+compile, both = openvino_engine._compile, threading.Barrier(2)
+openvino_engine._compile = lambda *arguments: (compile(*arguments), both.wait())[0]
+sys.setswitchinterval(1e-6)
+acutance.upscale(numpy.zeros((160, 320, 3), "u1"), 2, "photo-fast")
+"""
+
+
+def test_two_threads_can_start_openvino_at_once(monkeypatch):
+    monkeypatch.setenv("ACUTANCE_THREADS", "2")
+    for _ in range(2):
+        assert subprocess.run([sys.executable, "-c", TOGETHER], timeout=60).returncode == 0

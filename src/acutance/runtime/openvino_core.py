@@ -3,19 +3,21 @@
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any
 
 from acutance.imaging.pixels import Pixels
 
-_importing = threading.Lock()
+first_use = threading.RLock()
+"""OpenVINO's bindings set up their NumPy types on first use. Two threads there can deadlock."""
 
 
 @cache
 def import_openvino() -> Any:
     """Import OpenVINO without its model converter, which sends telemetry as it loads."""
     converter = "openvino.tools.ovc"
-    with _importing:
+    with first_use:
         blocked = converter not in sys.modules
         if blocked:
             sys.modules[converter] = None  # type: ignore[assignment]
@@ -46,7 +48,16 @@ def read_graph(onnx_graph: bytes, *outputs: str) -> Any:
 def compiled(graph: Any) -> Callable[[Pixels], tuple[Pixels, ...]]:
     """A function that runs on its caller's thread. Its results are valid until its next call."""
     request = import_openvino().Core().compile_model(graph, "CPU", _ONE_CORE).create_infer_request()
-    return lambda pixels: request.infer(pixels, share_inputs=True, share_outputs=True).to_tuple()
+    guard: AbstractContextManager[object] = first_use
+
+    def run(pixels: Pixels) -> tuple[Pixels, ...]:
+        nonlocal guard
+        with guard:
+            outputs = request.infer(pixels, share_inputs=True, share_outputs=True)
+        guard = nullcontext()
+        return tuple(outputs.values())
+
+    return run
 
 
 def plane_runner(onnx_graph: bytes) -> Callable[[Pixels], Pixels]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from acutance.imaging.pixels import Pixels
-from acutance.runtime.openvino_core import compiled
+from acutance.runtime.openvino_core import compiled, first_use
 from acutance.runtime.tile_graph import Source, tile_graph
 
 _GRAPHS_PER_THREAD = 12
@@ -36,4 +36,6 @@ class OpenVINOEngine:
 
 
 def _compile(source: Source, shape: tuple[int, ...], given: str, wanted: str) -> _Run:
-    return compiled(tile_graph(source, shape, given, wanted))
+    with first_use:
+        graph = tile_graph(source, shape, given, wanted)
+    return compiled(graph)
