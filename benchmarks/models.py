@@ -115,7 +115,7 @@ def the_command(folder):
 
 def encoding_time(source, scale, output):
     large = acutance.upscale(open_picture(source).frames[0].strips.gather(), scale, "photo-fast")
-    picture = Picture(JPEG, [Frame(Strips.of(large))])
+    picture = Picture(JPEG, [Frame(Strips.of(large).mapped(lambda rows: rows))])  # in strips
     return in_turn(partial(save_picture, picture, output, JPEG), rounds=0)[0]
 
 
