@@ -21,6 +21,7 @@ class APlus:
     training_margin = BICUBIC_RADIUS + 1
     radius = training_margin + _PATCH - 1
     branches = ()
+    block = 1
 
     def __init__(
         self, low: Tensor, high: Tensor, seed: int, atoms: int = 1024, neighbours: int = 2048
