@@ -11,7 +11,7 @@ from acutance.imaging.metrics import psnr
 from acutance.imaging.pixels import Pixels, from_unit, luma, region
 from acutance.media.folders import pictures_in
 from acutance.media.reading import read_opaque
-from acutance.networks.base import as_plane, bicubic
+from acutance.networks.base import in_colour
 from acutance.networks.dnsr import DNSR
 
 Scores = dict[str, dict[str, float]]
@@ -50,9 +50,8 @@ def enlargements(network: Any, low: Pixels, scale: int) -> dict[str, Pixels]:
     details = dict(zip((WHOLE, *network.branches), outputs, strict=True))
     if isinstance(network, DNSR):
         details[UNPROJECTED] = details["shallow"].lerp(details["deep"], network.blend)
-    planes, pictures = torch.tensor(padded).permute(2, 0, 1)[:, None] / 255, {}
-    base = bicubic(planes, scale, radius)
+    planes, pictures = torch.tensor(padded).permute(2, 0, 1)[None] / 255, {}
     for name, detail in details.items():
-        unit = (base + as_plane(detail))[:, 0, : height * scale, : width * scale]
+        unit = in_colour(detail, planes, scale, radius)[0, :, : height * scale, : width * scale]
         pictures[name] = from_unit(unit.permute(1, 2, 0).numpy(), "uint8")
     return pictures

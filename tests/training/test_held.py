@@ -1,5 +1,6 @@
 """What GPU recipes add, here on the CPU: held examples, and carrying a scale over."""
 
+import re
 from pathlib import Path
 
 import torch
@@ -33,6 +34,15 @@ def test_held_patches_line_up_and_depend_on_the_step_alone():
         assert (shrink(high, scale) - trim(low, 2)).abs().max() < 1.5 / 255
     assert torch.equal(second.batch(11)[1], high)
     assert not torch.equal(second.batch(9)[1], high)
+
+
+def test_a_stack_cannot_carry_a_scale(cli):
+    save("in/a.png", photo(99, 99))
+    stack = re.sub("network = .*", 'network = { kind = "stack", channels = 4 }', RECIPE)
+    Path("first.toml").write_text(stack.replace(", held = 20", ""))
+    Path("second.toml").write_text('scales = [3]\nstart_from = "first"\ncarried = [2]' + stack)
+    assert cli("train", "first.toml", "-o", "first").status == 0
+    assert "need a start_from, and a blocks" in cli("train", "second.toml", "-o", "second").err
 
 
 def test_a_carried_scale_is_kept_as_it_was(cli, pixels):

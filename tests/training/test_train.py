@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -136,6 +137,29 @@ def test_five_pictures_make_a_better_model_and_a_report(cli, pictures):
         return json.loads(scores.out)["means"][0]["psnr"]
 
     assert psnr("mine") > psnr("photo-fast") + 0.3
+
+
+def test_a_run_resumes_after_an_upgrade_replaces_its_starting_model(pictures):
+    shutil.copytree(ROOT / "tests/stored/format-1", "start")
+    acutance.train("in", "mine", start_from="start", steps=2)
+    shutil.copytree(ROOT / "tests/stored/format-2", "start", dirs_exist_ok=True)
+    acutance.train("in", "mine", start_from="start", steps=3)
+    training = acutance.load_model("mine").card.training
+    assert (training.steps, training.recipe["network"]["kind"]) == (3, "stack")
+    with pytest.raises(acutance.AcutanceError, match="other settings"):
+        acutance.train("in", "mine", start_from="start", steps=4, degradation="box")
+
+
+@pytest.mark.parametrize("share", ["clean_share", "jpeg_share"])
+def test_a_named_degradation_replaces_the_whole_of_the_starts_mix(pictures, share):
+    card = Path(shutil.copytree(ROOT / "tests/stored/format-2", "start"), "card.json")
+    fields = json.loads(card.read_text())
+    fields["training"]["recipe"]["data"][share] = 1
+    card.write_text(json.dumps(fields))
+    shutil.copytree(ROOT / "tests/stored/format-2", "plain")
+    for start in ("start", "plain"):
+        acutance.train("in", f"from-{start}", start_from=start, steps=4, degradation="box")
+    assert Path("from-start/x2.onnx").read_bytes() == Path("from-plain/x2.onnx").read_bytes()
 
 
 def test_a_model_that_is_no_better_is_called_so(cli):

@@ -9,7 +9,7 @@ from distributed import Client, KilledWorker, as_completed
 from acutance.errors import AcutanceError, first_line
 from acutance.jobs.job import Job, Outcome
 from acutance.jobs.running import OnJobProgress, holds_video, run_job
-from acutance.runtime.catalog import model_folders
+from acutance.runtime.catalog import portable_name
 from acutance.runtime.model import load_model
 
 if TYPE_CHECKING:
@@ -55,9 +55,7 @@ def _portable(job: Job) -> Job:
     model = job.options.model
     if model is not None:
         folder = load_model(model).folder
-        model = (
-            folder.name if model_folders(shipped_only=True).get(folder.name) == folder else folder
-        )
+        model = portable_name(folder) or folder
     options = replace(job.options, model=model)
     return Job(job.source.absolute(), job.output.absolute(), options, resume=True)
 

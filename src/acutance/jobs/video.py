@@ -24,6 +24,7 @@ from acutance.media.video.encoding import Encoding, choose_encoding, write_segme
 from acutance.media.video.joining import Window, join, muxer_for
 from acutance.media.video.source import DamagedVideo
 from acutance.runtime.catalog import DEFAULT_VIDEO_MODEL
+from acutance.runtime.devices import find_device
 from acutance.runtime.pipeline import Upscaler
 
 # What a kill can lose: some ten seconds of work with the default model on two cores.
@@ -142,7 +143,8 @@ def _work_folder(job: Job, clip: Clip, encoding: Encoding, bounds: Sequence[floa
     """Named for all that shapes the segments, so that only the same job resumes from them."""
     upscaler, source = _upscaler(job, clip), job.source.stat()
     made_of = (source.st_size, source.st_mtime_ns, clip, encoding, bounds, job.options.target)
-    made_by = (upscaler.model.card.sha256, upscaler.ensemble, av.library_versions)
+    device = find_device(upscaler.device)
+    made_by = (upscaler.model.card.sha256, upscaler.ensemble, device, av.library_versions)
     mark = hashlib.sha256(ascii((made_of, made_by)).encode()).hexdigest()[:12]
     prefix = hidden_prefix(job.output)
     folder = job.output.absolute().with_name(f"{prefix}-{mark}.segments")

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from acutance.imaging.pixels import Pixels
+from acutance.imaging.pixels import LUMA_WEIGHTS, Pixels
 from acutance.imaging.resize import BICUBIC_RADIUS, bicubic_phases, bicubic_taps
 
 # Differences between neighbours are about a tenth of white; this brings features near 1.
@@ -62,6 +62,23 @@ def as_plane(detail: Tensor) -> Tensor:
     return functional.pixel_shuffle(detail, math.isqrt(detail.shape[-3]))
 
 
+def luma_of(planes: Tensor) -> Tensor:
+    """From (batch, 1 or 3, height, width) planes to one."""
+    weights = planes.new_tensor(LUMA_WEIGHTS.tolist() if planes.shape[1] == 3 else [1])
+    return (planes * weights[:, None, None]).sum(1, keepdim=True)
+
+
+def in_colour(detail: Tensor, planes: Tensor, scale: int, margin: int) -> Tensor:
+    """Bicubic of each channel, plus the luma detail."""
+    enlarged = [bicubic(plane, scale, margin) for plane in planes.split(1, dim=1)]
+    return torch.cat(enlarged, dim=1) + as_plane(detail)
+
+
+def missing_detail(low: Tensor, high: Tensor, scale: int) -> Tensor:
+    """What bicubic lacks, inside its margin."""
+    return trim(high, scale * BICUBIC_RADIUS) - bicubic(low, scale)
+
+
 def shrink(high: Tensor, scale: int) -> Tensor:
     """Antialiased bicubic, less BICUBIC_RADIUS output pixels on every side."""
     taps = torch.as_tensor(_SHRINKING[scale], dtype=high.dtype, device=high.device)
@@ -92,6 +109,8 @@ class Network(nn.Module, ABC):
     """The input's sides, less the margin, are multiples of this."""
     in_bytes: bool = False
     """Whether it is trained for int8, with features in steps of 1, and needs no calibration."""
+    separate_scales: bool = False
+    """Whether training one scale leaves the others as they are."""
     tile: int
     """The tile height at which this network runs fastest on a CPU."""
     branches: tuple[str, ...] = ()

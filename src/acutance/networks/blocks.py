@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from acutance.imaging.resize import BICUBIC_RADIUS
-from acutance.networks.base import FEATURE_GAIN, Network, as_plane, bicubic, log_loss, trim
+from acutance.networks.base import FEATURE_GAIN, Network, as_plane, log_loss, missing_detail, trim
 from acutance.networks.rounding import BYTE, SIGNED_ZERO, rounded_weights, saturated
 
 _BLOCK = 2
@@ -79,11 +79,11 @@ class _Chain(nn.Module):
         excess = sum(self.spans) % 2
         windows = trim(low[:, 0], 1 - excess).unfold(1, _ANALYSIS, _BLOCK)
         windows = windows.unfold(2, _ANALYSIS, _BLOCK).flatten(3)
-        # Without their mean, windows keep their fine levels in half precision.
         in_float = (
             torch.arange(len(low), device=low.device)[:, None, None, None] % _FLOAT_EVERY == 1
         )
         contrast = torch.where(in_float, _FLOAT_CONTRAST, 1)
+        # Without their mean, windows keep their fine levels in half precision.
         windows = (windows - windows.mean(3, keepdim=True)) * contrast
         features = functional.linear(windows, filters).permute(0, 3, 1, 2)
         reach, zeros = contrast**2, SIGNED_ZERO * self.slopes[:, None, None]
@@ -115,6 +115,7 @@ class Blocks(Network):
     training_margin = BICUBIC_RADIUS
     block = _BLOCK
     in_bytes = True
+    separate_scales = True
     tile = 160
 
     def __init__(self, settings: BlocksSettings, scales: tuple[int, ...]) -> None:
@@ -128,7 +129,7 @@ class Blocks(Network):
         return detail
 
     def loss(self, low: Tensor, high: Tensor, scale: int) -> Tensor:
-        missing = trim(high, scale * self.training_margin) - bicubic(low, scale)
+        missing = missing_detail(low, high, scale)
         return log_loss(as_plane(self.detail(low, scale)), missing, self.harm)
 
     def start_from(self, weights: dict[str, Tensor]) -> None:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from acutance.imaging.resize import BICUBIC_RADIUS
-from acutance.networks.base import FEATURE_GAIN, Network, as_plane, bicubic, log_loss, trim
+from acutance.networks.base import FEATURE_GAIN, Network, as_plane, log_loss, missing_detail
 
 _ANALYSIS = 2 * BICUBIC_RADIUS + 1
 
@@ -70,7 +70,7 @@ class Stack(Network):
 
     def loss(self, low: Tensor, high: Tensor, scale: int) -> Tensor:
         detail = as_plane(self.detail(low, scale))
-        missing = trim(high, scale * self.training_margin) - bicubic(low, scale)
+        missing = missing_detail(low, high, scale)
         if self.objective == "log":
             return log_loss(detail, missing, self.harm)
         return (detail - missing).abs().pow(1 if self.objective == "l1" else 2).mean()

@@ -13,7 +13,8 @@ FORMAT_VERSION = 2
 CARD_FILE = "card.json"
 WEIGHTS_FILE = "weights.safetensors"
 
-Scales = Annotated[tuple[Annotated[int, msgspec.Meta(ge=2, le=8)], ...], msgspec.Meta(min_length=1)]
+Scale = Annotated[int, msgspec.Meta(ge=2, le=8)]
+Scales = Annotated[tuple[Scale, ...], msgspec.Meta(min_length=1)]
 
 
 class Training(msgspec.Struct):

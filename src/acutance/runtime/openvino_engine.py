@@ -8,8 +8,7 @@ from functools import lru_cache
 from acutance.imaging.pixels import Pixels
 from acutance.runtime.openvino_core import compiled, first_use
 from acutance.runtime.tile_graph import Source, tile_graph
-
-_GRAPHS_PER_THREAD = 12
+from acutance.runtime.tiling import TILE_SHAPES
 
 _Run = Callable[[Pixels], tuple[Pixels, ...]]
 # Not threading.local, which a fork clears: freeing a graph there waits for a lost thread.
@@ -28,7 +27,7 @@ class OpenVINOEngine:
 
     def __call__(self, padded: Pixels, out: Pixels) -> None:
         if (thread := (os.getpid(), threading.get_ident())) not in _compilers:
-            _compilers[thread] = lru_cache(_GRAPHS_PER_THREAD)(_compile)
+            _compilers[thread] = lru_cache(TILE_SHAPES)(_compile)
         run = _compilers[thread](self._source, padded.shape, padded.dtype.name, out.dtype.name)
         for phase, rows in enumerate(run(padded)):
             target = out[phase :: self._source.scale]

@@ -12,8 +12,9 @@ from acutance.imaging.strips import RowWindow, Size, Strips
 from acutance.runtime.tile import TileEnlarger
 from acutance.runtime.workers import core_count, tile_workers
 
-# The engine compiles and keeps each shape, so a picture's tiles are equal, and one of twelve.
+# The engine compiles and keeps each shape, so a picture's tiles are equal, and shapes are few.
 _HEIGHTS, _WIDTHS = (1, 7 / 8, 3 / 4, 1 / 2), (2, 1.6, 0.8)
+TILE_SHAPES = len(_HEIGHTS) * len(_WIDTHS)
 _WIDTH_GRAIN = 16
 _TILES_AHEAD_PER_CORE = 4
 

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 
 from acutance.errors import AcutanceError
-from acutance.imaging.pixels import LUMA_WEIGHTS, Pixels
-from acutance.networks.base import as_plane, bicubic, true_float32
+from acutance.imaging.pixels import Pixels
+from acutance.networks.base import in_colour, luma_of, true_float32
 from acutance.runtime.torch_network import load_network
 
 _SMALLEST_SIDE = 16
@@ -80,15 +80,11 @@ class TorchEngine:
 
     def _enlarged(self, tiles: Tensor, as_bytes: bool) -> Tensor:
         planes = tiles.to(self._device).permute(0, 3, 1, 2).float() / self._white
-        weights = LUMA_WEIGHTS.tolist() if planes.shape[1] == 3 else [1]
-        luma = torch.stack([w * p for w, p in zip(weights, planes.split(1, 1), strict=True)]).sum(0)
+        luma = luma_of(planes)
         detail = self._detail(luma, self._half)
         if self._half and not detail.isfinite().all():  # it would come out black
             detail = self._detail(luma, half=False)
-        base = bicubic(planes.flatten(0, 1)[:, None], self._scale, self._network.radius)
-        enlarged: Tensor = (
-            base.unflatten(0, planes.shape[:2])[:, :, 0] + as_plane(detail)
-        ) * self._white
+        enlarged = in_colour(detail, planes, self._scale, self._network.radius) * self._white
         if as_bytes:
             enlarged = (enlarged + 0.5).clamp(0, 255).byte()
         return enlarged.permute(0, 2, 3, 1).contiguous().cpu()

@@ -70,6 +70,8 @@ class Examples:
         height, width = (max(1, length // scale) * scale for length in high.shape[:2])
         high = region(high, 0, 0, height, width)
         degradation = degradations.choose(self._data.degradation, rng)
+        if self._data.clean_share and rng.random() < self._data.clean_share:
+            degradation = degradations.Degradation()
         if self._data.jpeg_share and rng.random() < self._data.jpeg_share:
             quality = int(rng.integers(*_JPEG_QUALITIES))
             degradation = msgspec.structs.replace(degradation, codec="jpeg", quality=quality)

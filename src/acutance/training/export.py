@@ -8,10 +8,8 @@ import onnx
 import onnxscript.optimizer
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from acutance.imaging.pixels import LUMA_WEIGHTS
-from acutance.networks.base import Network, as_plane, bicubic
+from acutance.networks.base import Network, in_colour, luma_of
 
 
 class _AtScale(nn.Module):
@@ -28,11 +26,10 @@ class _AtScale(nn.Module):
 class _WholePicture(nn.Module):
     """What the pipeline does around a network: mirrored borders, luma, and bicubic colour."""
 
-    def __init__(self, network: Network, scale: int, channels: int) -> None:
+    def __init__(self, network: Network, scale: int) -> None:
         super().__init__()
         self.network = network
         self.scale = scale
-        self.weights = torch.tensor(LUMA_WEIGHTS if channels == 3 else [1.0]).reshape(1, -1, 1, 1)
 
     def forward(self, picture: Tensor) -> Tensor:
         radius, block, (height, width) = self.network.radius, self.network.block, picture.shape[2:]
@@ -42,9 +39,8 @@ class _WholePicture(nn.Module):
             folded = torch.arange(start, start + whole + 2 * radius)
             folded = folded - folded // (2 * side) * (2 * side)
             picture = picture.index_select(axis, torch.minimum(folded, 2 * side - 1 - folded))
-        detail = self.network.detail(functional.conv2d(picture, self.weights), self.scale)
-        planes = [bicubic(plane, self.scale, radius) for plane in picture.split(1, dim=1)]
-        enlarged = torch.cat(planes, dim=1) + as_plane(detail)
+        detail = self.network.detail(luma_of(picture), self.scale)
+        enlarged = in_colour(detail, picture, self.scale, radius)
         return enlarged[..., : height * self.scale, : width * self.scale]
 
 
@@ -59,7 +55,7 @@ def export_graph(network: Network, scale: int) -> bytes:
 
 def export_standalone(network: Network, scale: int, channels: int) -> bytes:
     """The graph for other programs, from `input` to `output`: (batch, channels, height, width)."""
-    module, example = _WholePicture(network, scale, channels), torch.zeros(2, channels, 24, 26)
+    module, example = _WholePicture(network, scale), torch.zeros(2, channels, 24, 26)
     return _export(module, example, "input", ["output"], {0: "batch"})
 
 

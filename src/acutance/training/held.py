@@ -1,5 +1,6 @@
-"""Batches for a GPU, which uses patches a hundred times as fast as the cores can make them."""
+"""Batches for a GPU, which uses patches faster than the cores can make them."""
 
+import math
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -39,7 +40,7 @@ class HeldPatches(Patches, Dataset[Example]):
     def _held(self) -> dict[int, list[Tensor]]:
         recipe, side, held = self._recipe, self._side, {}
         counts = {
-            scale: recipe.scales.count(scale) * (recipe.data.held or 1) for scale in recipe.scales
+            scale: math.ceil((recipe.data.held or 1) * 4 / scale**2) for scale in recipe.scales
         }
         tasks = [
             (scale, range(first, min(first + _PER_TASK, count)))

@@ -10,13 +10,14 @@ import msgspec
 import numpy as np
 
 from acutance.errors import AcutanceError
-from acutance.runtime.catalog import DEFAULT_MODEL, model_folders
+from acutance.runtime.catalog import DEFAULT_MODEL, portable_name
 from acutance.runtime.model import Model, ModelChoice, load_model
 from acutance.training import report
+from acutance.training.checkpoint import load_checkpoint
 from acutance.training.examples import Examples
 from acutance.training.pairs import match_pairs
 from acutance.training.recipe import Recipe, checked_recipe
-from acutance.training.run import OnTraining, check_output, run_recipe
+from acutance.training.run import CHECKPOINT_FILE, OnTraining, check_output, resumes, run_recipe
 from acutance.training.sources import OnUnusable, Source, usable_sources
 
 StrPath = str | os.PathLike[str]
@@ -77,6 +78,8 @@ def train(
     check_output(folder, overwrite)
     budget = {"steps": steps, "minutes": DEFAULT_MINUTES if minutes is steps is None else minutes}
     recipe = _recipe(start, folder.resolve().name, scale, degradation, seed, budget)
+    if resumes(folder, overwrite):
+        recipe = _as_begun(recipe, folder)
     unusable: list[str] = []
 
     def pass_over(message: str) -> None:
@@ -115,11 +118,10 @@ def _recipe(
 ) -> Recipe:
     """The starting model's own recipe, gentler, and for pictures at the size they come in."""
     old, card = start.card.training.recipe, start.card
-    shipped = model_folders(shipped_only=True).get(start.folder.name) == start.folder
     data = {
         "shrink_to": 0.8,
         **(_SMALL_BATCHES if old["data"].get("held") else {}),
-        "degradation": degradation or old["data"]["degradation"],
+        **({"degradation": degradation, "clean_share": 0, "jpeg_share": 0} if degradation else {}),
         "terms": f"the user's own pictures, starting from {card.name}: {card.training.terms}",
     }
     changes = {
@@ -127,7 +129,7 @@ def _recipe(
         "description": f"Learned from your pictures, starting from {card.name}",
         "scales": [2 if scale is None else scale],
         "seed": seed,
-        "start_from": start.folder.name if shipped else os.path.relpath(start.folder),
+        "start_from": portable_name(start.folder) or os.path.relpath(start.folder),
         "carried": [],
         "keep": "best",
         "compile": False,
@@ -136,6 +138,13 @@ def _recipe(
         "budget": budget,
     }
     return checked_recipe(old | changes)
+
+
+def _as_begun(recipe: Recipe, folder: Path) -> Recipe:
+    """What a run took from its starting model stays, though an upgrade has replaced that model."""
+    begun = checked_recipe(load_checkpoint(folder / CHECKPOINT_FILE)["recipe"])
+    data = msgspec.structs.replace(begun.data, degradation=recipe.data.degradation)
+    return msgspec.structs.replace(recipe, network=begun.network, data=data)
 
 
 def _split(sources: Sequence[Source], seed: int) -> tuple[list[Source], list[Source]]:

@@ -57,7 +57,8 @@ def as_trained(onnx_graph: bytes) -> bytes:
         rectifier, weights = makers[layer.input[0]], constants[layer.input[1]]
         raised = SIGNED_ZERO * constants[rectifier.input.pop()].ravel().astype(np.float64)
         rectifier.op_type = "Relu"
-        levels, steps = _rounded(weights, np.eye(weights[0].size))
+        steps = _steps(weights)
+        levels = np.round(weights / steps[:, None, None, None]).astype(np.int8)
         biases[rectifier.input[0]] = biases.get(rectifier.input[0], 0) + raised
         biases[layer.output[0]] = -(levels.sum(axis=(2, 3)) @ raised) * steps
         _insert_quantisers(graph, layer, 1, levels, steps)
@@ -97,6 +98,12 @@ def _equalise(inputs: Inputs, before: Pixels, after: Pixels) -> None:
     inputs.moments *= np.outer(each_tap, each_tap)
 
 
+def _steps(weights: Pixels) -> Pixels:
+    peaks = np.abs(weights.reshape(len(weights), -1)).max(axis=1)
+    steps: Pixels = np.maximum(peaks, 1e-12) / WEIGHT_LEVELS
+    return steps
+
+
 def _rounded(weights: Pixels, moments: Pixels) -> tuple[Pixels, Pixels]:
     """Integer weights and a step for each output channel.
 
@@ -107,7 +114,7 @@ def _rounded(weights: Pixels, moments: Pixels) -> tuple[Pixels, Pixels]:
     remaining = weights.reshape(len(weights), -1).astype(np.float64)
     moments = moments + np.eye(len(moments)) * (_DAMPING * moments.diagonal().mean() + 1e-12)
     spread = np.linalg.cholesky(np.linalg.inv(moments)).T
-    steps = np.maximum(np.abs(remaining).max(axis=1), 1e-12) / WEIGHT_LEVELS
+    steps = _steps(remaining)
     levels = np.empty(remaining.shape, np.int8)
     for index, row in enumerate(spread):
         column = remaining[:, index]

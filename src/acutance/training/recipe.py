@@ -8,7 +8,7 @@ import msgspec
 from acutance.errors import AcutanceError, first_line
 from acutance.imaging.degradations import Degradation, parse
 from acutance.networks.kinds import NetworkSettings
-from acutance.runtime.card import Scales
+from acutance.runtime.card import Scale, Scales
 
 Positive = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
 Count = Annotated[int, msgspec.Meta(ge=1)]
@@ -23,6 +23,8 @@ class Data(Table):
     validation: tuple[str, ...]
     terms: str = "not stated"
     degradation: str | Degradation = "bicubic"
+    clean_share: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0
+    """The share of pictures that are shrunk by plain bicubic instead."""
     jpeg_share: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0
     """The share of small pictures that are then saved as coarse JPEG."""
     shrink_to: Annotated[float, msgspec.Meta(gt=0, le=1)] = 1
@@ -33,7 +35,7 @@ class Data(Table):
     """The side of a patch in low-resolution pixels, without the network's margin."""
     batch: Count = 16
     held: Count | None = None
-    """Make this many examples for each entry of `scales`, once, and hold them on the GPU."""
+    """Make this many examples at ×2, and as large an area at each other scale, for the GPU."""
 
     def __post_init__(self) -> None:
         parse(self.degradation)
@@ -78,7 +80,7 @@ class Recipe(Table, kw_only=True):
     seed: Annotated[int, msgspec.Meta(ge=0)] = 0
     start_from: str | None = None
     """A model, by name or path, whose weights start the run."""
-    carried: tuple[int, ...] = ()
+    carried: tuple[Scale, ...] = ()
     """Further scales, which keep the layers that `start_from` has for them."""
     keep: Literal["best", "last"] = "best"
     """Which weights become the model: the best on the validation pictures, or the final ones."""

@@ -44,6 +44,10 @@ def sources_in(folders: Sequence[str], root: Path, on_unusable: OnUnusable) -> l
     return [source for name in folders for source in usable_sources(root / name, on_unusable)]
 
 
+def resumes(folder: Path, overwrite: bool) -> bool:
+    return not overwrite and (folder / CHECKPOINT_FILE).exists()
+
+
 def check_output(folder: Path, overwrite: bool) -> None:
     """A run takes an empty folder, or the one that holds its own checkpoint."""
     if folder.is_file():
@@ -55,13 +59,15 @@ def check_output(folder: Path, overwrite: bool) -> None:
 
 
 def prepare(
-    recipe: Recipe, train: Sequence[Source], held_back: Sequence[Source]
+    recipe: Recipe, train: Sequence[Source], held_back: Sequence[Source], resuming: bool = False
 ) -> tuple[Network, Patches, Validation]:
     """The network at its start, and what it trains and is validated on."""
     torch.manual_seed(recipe.seed)
     network = build_network(recipe.network, recipe.distinct_scales)
-    if recipe.start_from:
+    if recipe.start_from and not resuming:  # an upgrade may have replaced that model since
         load_weights(network, find_model(recipe.start_from))
+    if recipe.carried and not (recipe.start_from and network.separate_scales):
+        raise AcutanceError("carried scales need a start_from, and a blocks network")
     if recipe.data.patch % network.block:
         raise AcutanceError(f"this network needs a patch that is a multiple of {network.block}")
     source = HeldPatches if recipe.data.held else Patches
@@ -87,7 +93,7 @@ def run_recipe(
     process writes; the others return None.
     """
     check_output(folder, overwrite)
-    network, patches, validation = prepare(recipe, train, held_back)
+    network, patches, validation = prepare(recipe, train, held_back, resumes(folder, overwrite))
     if overwrite:
         (folder / CHECKPOINT_FILE).unlink(missing_ok=True)
     with _process_group(), _stop_on_signal() as stop:

@@ -15,7 +15,7 @@ from acutance.errors import AcutanceError
 from acutance.jobs.job import Outcome
 from acutance.media.formats import require_format
 from acutance.runtime.card import read_card
-from acutance.runtime.catalog import DEFAULT_MODEL, model_folders
+from acutance.runtime.catalog import DEFAULT_MODEL, model_folders, shipped_models
 from acutance.web.settings import Choices
 from acutance.web.workspace import Task, Workspace
 
@@ -57,7 +57,7 @@ async def health() -> dict[str, str]:
 @router.get("/api/models")
 def models() -> list[ModelEntry]:
     """The shipped models, and the user's own."""
-    entries, shipped = [], model_folders(shipped_only=True)
+    entries, shipped = [], shipped_models()
     for name, folder in model_folders().items():
         with suppress(AcutanceError):  # one damaged folder must not hide the rest
             card = read_card(folder)
