@@ -132,3 +132,32 @@ def test_two_threads_can_start_openvino_at_once(monkeypatch):
     monkeypatch.setenv("ACUTANCE_THREADS", "2")
     for _ in range(2):
         assert subprocess.run([sys.executable, "-c", TOGETHER], timeout=60).returncode == 0
+
+
+SIGNALLED = """
+import signal, acutance
+from acutance.runtime.openvino_core import plane_runner
+graph = (acutance.load_model("dln").folder / "x2.onnx").read_bytes()
+first, second = plane_runner(graph), plane_runner(graph)
+del first, second
+signal.signal(signal.SIGINT, lambda *_: print("handled"))
+signal.raise_signal(signal.SIGINT)
+"""
+
+
+def test_a_signal_is_handled_after_graphs_are_freed():
+    done = subprocess.run([sys.executable, "-c", SIGNALLED], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "handled\n")
+
+
+FORKED = """
+import os, sys, numpy, acutance
+acutance.upscale(numpy.zeros((9, 9), "u1"))
+if child := os.fork():
+    sys.exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+acutance.upscale(numpy.zeros((9, 9), "u1"))
+"""
+
+
+def test_a_forked_child_ends_cleanly():
+    assert subprocess.run([sys.executable, "-c", FORKED], timeout=60).returncode == 0

@@ -1,5 +1,6 @@
 """Reading and compiling graphs with OpenVINO."""
 
+import os
 import sys
 import threading
 from collections.abc import Callable
@@ -29,8 +30,23 @@ def import_openvino() -> Any:
     return openvino
 
 
+@cache
+def _core_of(_process: int) -> Any:
+    return import_openvino().Core()
+
+
+def core() -> Any:
+    """One for each process, never freed.
+
+    A core gives its thread a new signal stack. Freed out of order or on another thread, it leaves
+    that stack unmapped, and the next signal, such as Ctrl-C, crashes the process.
+    """
+    with first_use:
+        return _core_of(os.getpid())
+
+
 _ONE_CORE = {
-    "NUM_STREAMS": 1,
+    "NUM_STREAMS": 0,  # 1 would keep two idle threads for every graph
     "INFERENCE_NUM_THREADS": 1,
     "ENABLE_CPU_PINNING": False,
     # The default, bfloat16, would keep only 8 bits of the picture itself.
@@ -40,14 +56,13 @@ _ONE_CORE = {
 
 def read_graph(onnx_graph: bytes, *outputs: str) -> Any:
     """The part of an ONNX graph that gives some of its outputs."""
-    openvino = import_openvino()
-    graph = openvino.Core().read_model(onnx_graph)
-    return openvino.Model([graph.output(name) for name in outputs], graph.get_parameters())
+    graph = core().read_model(onnx_graph)
+    return import_openvino().Model([graph.output(name) for name in outputs], graph.get_parameters())
 
 
 def compiled(graph: Any) -> Callable[[Pixels], tuple[Pixels, ...]]:
     """A function that runs on its caller's thread. Its results are valid until its next call."""
-    request = import_openvino().Core().compile_model(graph, "CPU", _ONE_CORE).create_infer_request()
+    request = core().compile_model(graph, "CPU", _ONE_CORE).create_infer_request()
     guard: AbstractContextManager[object] = first_use
 
     def run(pixels: Pixels) -> tuple[Pixels, ...]:
