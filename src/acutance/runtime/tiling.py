@@ -4,6 +4,8 @@ import math
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future
+from functools import lru_cache
+from itertools import product
 
 import numpy as np
 
@@ -13,21 +15,25 @@ from acutance.runtime.tile import TileEnlarger
 from acutance.runtime.workers import core_count, tile_workers
 
 # The engine compiles and keeps each shape, so a picture's tiles are equal, and shapes are few.
-_HEIGHTS, _WIDTHS = (1, 7 / 8, 3 / 4, 1 / 2), (2, 1.6, 0.8)
+_HEIGHTS, _WIDTHS = (1, 7 / 8, 3 / 4, 0.4), (2, 1.6, 0.8, 0.4)
 TILE_SHAPES = len(_HEIGHTS) * len(_WIDTHS)
-_WIDTH_GRAIN = 16
+_HEIGHT_GRAIN, _WIDTH_GRAIN = 4, 16
 _TILES_AHEAD_PER_CORE = 4
 
 
-def _tile_size(picture: Size, tile: int, margin: int) -> Size:
+@lru_cache
+def _tile_size(picture: Size, tile: int, margin: int, cores: int) -> Size:
     """The shape with which the cores finish soonest."""
 
     def time(shape: Size) -> int:
         count = math.prod(-(-length // side) for length, side in zip(picture, shape, strict=True))
         return -(-count // cores) * math.prod(side + 2 * margin for side in shape)
 
-    cores, widths = core_count(), [int(tile * w / _WIDTH_GRAIN) * _WIDTH_GRAIN for w in _WIDTHS]
-    return min((Size(int(tile * h), width) for h in _HEIGHTS for width in widths), key=time)
+    def sides(shares: tuple[float, ...], grain: int) -> list[int]:
+        return [max(int(tile * share / grain), 1) * grain for share in shares]
+
+    shapes = product(sides(_HEIGHTS, _HEIGHT_GRAIN), sides(_WIDTHS, _WIDTH_GRAIN))
+    return min(map(Size._make, shapes), key=time)
 
 
 def enlarged(source: Strips, enlarge: TileEnlarger, tile: int, out: Pixels | None = None) -> Strips:
@@ -37,7 +43,7 @@ def enlarged(source: Strips, enlarge: TileEnlarger, tile: int, out: Pixels | Non
     """
     (height, width), scale = source.size, enlarge.scale
     margin = enlarge.margin(source.channels)
-    down, across = _tile_size(source.size, tile, margin)
+    down, across = _tile_size(source.size, tile, margin, core_count())
     lefts, padded = range(0, width, across), (down + 2 * margin, across + 2 * margin)
 
     def run_tile(rows: Pixels, top: int, left: int, target: Pixels) -> None:
