@@ -17,11 +17,12 @@ def quality_against_time(ours, stand_ins):
     figure = Figure(figsize=(8, 4.4), layout="constrained")
     axes = figure.subplots()
 
-    def draw(points, style, label, **look):
+    def draw(points, style, label, above=False, **look):
         axes.plot(*zip(*sorted(points.values()), strict=True), style, label=label, **look)
         for name, point in points.items():
+            offset, side = ((-4, 6), "right") if above else ((6, -11), "left")
             axes.annotate(
-                name, point, (6, -11), textcoords="offset points", fontsize=8, color=look["color"]
+                name, point, offset, textcoords="offset points", ha=side, size=8, c=look["color"]
             )
 
     for family, colour, use in (
@@ -29,7 +30,7 @@ def quality_against_time(ours, stand_ins):
         ("photo", "C1", "for any input"),
     ):
         points = {model: point for model, point in ours.items() if model.startswith(family)}
-        draw(points, "o-", f"Acutance, {use}: measured", color=colour)
+        draw(points, "o-", f"Acutance, {use}: measured", above=True, color=colour)
     for index, (runtime, fill) in enumerate(
         (("tuned on OpenVINO", "0.4"), ("eager torch", "white"))
     ):
@@ -44,7 +45,7 @@ def quality_against_time(ours, stand_ins):
     axes.set(xscale="log", xlabel="ms to double 960×540 on two cores", ylabel="BSD100 ×2, dB")
     axes.set_xticks(_TICKS, map(str, _TICKS))
     axes.xaxis.set_minor_formatter(NullFormatter())
-    axes.margins(0.12)
+    axes.margins(0.16, 0.12)
     axes.grid(alpha=0.3)
     axes.legend(loc="lower right", fontsize=8)
     figure.savefig(_PATH, dpi=100, metadata={"Software": None})
