@@ -24,9 +24,9 @@ _BUDGET = {"steps": 4000, "validations": 1, "validation_regions": 200}
 
 
 def short_recipe(lab: Lab, name: str, seed: int) -> Recipe:
-    recipe = lab.recipe("clean-fast", _BUDGET, seed)
-    recipe.name, recipe.scales, recipe.start_from = name.replace(" ", "-"), (SCALE,), None
-    recipe.data.train, recipe.data.held = ("train/BSD200", "train/T91"), None
+    recipe = lab.recipe("clean-fast-x2", _BUDGET, seed)
+    recipe.name, recipe.scales = name.replace(" ", "-"), (SCALE,)
+    recipe.data.train = ("train/BSD200", "train/T91")
     recipe.optimiser.learning_rate, recipe.optimiser.refresh = 0.005, 20
     if not lab.quick:
         recipe.data.patch, recipe.data.batch = 40, 12
