@@ -1,10 +1,12 @@
 """What the benchmarks share: pictures, clocks, and tables."""
 
 import os
+import re
 import statistics
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,6 +58,16 @@ def process(*arguments):
     line = [sys.executable, "-c", _MEASURING, *map(os.fspath, arguments)]
     done = subprocess.run(line, check=True, capture_output=True, text=True)
     return Cost(*map(float, done.stdout.split()))
+
+
+@contextmanager
+def serving():
+    """The address and the process of a real server."""
+    with subprocess.Popen([*COMMAND, "serve", "--port", "0"], stderr=subprocess.PIPE) as server:
+        try:
+            yield re.search(r"http://[\d.:]+", server.stderr.readline().decode())[0], server
+        finally:
+            server.terminate()
 
 
 def heading(*cells):

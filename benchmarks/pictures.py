@@ -1,12 +1,10 @@
 """The README's pictures: a crop before and after, and the page. It needs chromium."""
 
-import re
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
-from measure import COMMAND, SAMPLE
+from measure import SAMPLE, serving
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
@@ -48,13 +46,7 @@ def the_page(address, small):
 
 if __name__ == "__main__":
     before_and_after()
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        subprocess.Popen([*COMMAND, "serve", "--port", "0"], stderr=subprocess.PIPE) as server,
-    ):
-        try:
-            small = Path(scratch, SAMPLE.name)
-            Image.fromarray(make_pair(read_opaque(SAMPLE), 2)[0]).save(small)
-            the_page(re.search(r"http://[\d.:]+", server.stderr.readline().decode())[0], small)
-        finally:
-            server.terminate()
+    with tempfile.TemporaryDirectory() as scratch, serving() as (address, _):
+        small = Path(scratch, SAMPLE.name)
+        Image.fromarray(make_pair(read_opaque(SAMPLE), 2)[0]).save(small)
+        the_page(address, small)

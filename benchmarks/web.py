@@ -1,14 +1,13 @@
 """The HTTP API beside the library, and the server's memory under twenty clients."""
 
 import re
-import subprocess
 import tempfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
-from measure import COMMAND, heading, in_turn, photograph, row
+from measure import heading, in_turn, photograph, row, serving
 from PIL import Image
 
 import acutance
@@ -36,12 +35,5 @@ def run(client, folder, server):
 
 
 if __name__ == "__main__":
-    with subprocess.Popen([*COMMAND, "serve", "--port", "0"], stderr=subprocess.PIPE) as process:
-        try:
-            url = re.search(r"http://[\d.:]+", process.stderr.readline().decode())[0]
-            with tempfile.TemporaryDirectory() as scratch:
-                run(
-                    httpx.Client(base_url=url, timeout=120, trust_env=False), Path(scratch), process
-                )
-        finally:
-            process.terminate()
+    with serving() as (url, process), tempfile.TemporaryDirectory() as scratch:
+        run(httpx.Client(base_url=url, timeout=120, trust_env=False), Path(scratch), process)
