@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 
 from acutance.atomic import write_atomically
 from acutance.networks.base import Network
+from acutance.training.checkpoint import load_checkpoint
 from acutance.training.loop import Progress, Trainer
 from acutance.training.recipe import Recipe, checked_recipe, read_recipe
 from acutance.training.run import prepare, sources_in
@@ -57,11 +58,13 @@ class Lab:
 
         `build` makes a network that no recipe can name. It must have the recipe's margin.
         """
+        checkpoint = self._kept(recipe, "safetensors")
+        begun = load_checkpoint(checkpoint) if checkpoint.exists() else None
         network, patches, validation = prepare(
-            recipe, self.sources(recipe.data.train), self.sources(recipe.data.validation)
+            recipe, self.sources(recipe.data.train), self.sources(recipe.data.validation), begun
         )
         network = build() if build else network
-        trainer = Trainer(network, recipe, patches, validation, self._kept(recipe, "safetensors"))
+        trainer = Trainer(network, recipe, patches, validation, checkpoint, begun)
         trainer.run(lambda progress: None, threading.Event())
         network = trainer.best_network
         network.calibrate(lambda: validation.network_gain(network))

@@ -102,17 +102,18 @@ def _by_recipe(
     overwrite: bool,
 ) -> None:
     from acutance.training.recipe import checked_recipe, read_recipe
-    from acutance.training.run import run_recipe, sources_in
+    from acutance.training.run import begun_in, run_recipe, sources_in
 
     fields = msgspec.to_builtins(read_recipe(path))
     fields |= {name: value for name, value in changes.items() if value is not None}
     fields["data"]["degradation"] = degradation or fields["data"]["degradation"]
     recipe = checked_recipe(fields)
     folder = output or Path("runs", recipe.name)
+    begun = begun_in(folder, overwrite)
     kept = sources_in(recipe.data.train, root, _pass_over)
     held_back = sources_in(recipe.data.validation, root, _pass_over)
     with _watching() as on_progress:
-        trained = run_recipe(recipe, kept, held_back, folder, overwrite, on_progress)
+        trained = run_recipe(recipe, kept, held_back, folder, begun, on_progress)
     if trained:
         print(printable(f"{folder}: {trained.card.training.validation_gain:+.2f} dB above bicubic"))
         _exit_if(trained.interrupted)

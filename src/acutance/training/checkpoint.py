@@ -13,8 +13,10 @@ from acutance.errors import AcutanceError, first_line
 
 FORMAT_VERSION = 1
 
+State = dict[str, Any]
 
-def save_checkpoint(path: Path, state: dict[str, Any]) -> None:
+
+def save_checkpoint(path: Path, state: State) -> None:
     """Write dicts, lists, numbers, strings and tensors, nested in any way."""
     tensors: dict[str, Tensor] = {}
 
@@ -33,7 +35,7 @@ def save_checkpoint(path: Path, state: dict[str, Any]) -> None:
     write_atomically(path, safetensors.torch.save(tensors, metadata))
 
 
-def load_checkpoint(path: Path) -> dict[str, Any]:
+def load_checkpoint(path: Path) -> State:
     def restore(value: Any) -> Any:
         if isinstance(value, list):
             return [restore(item) for item in value]
@@ -48,7 +50,7 @@ def load_checkpoint(path: Path) -> dict[str, Any]:
             metadata = file.metadata() or {}
             if int(metadata["format_version"]) > FORMAT_VERSION:
                 raise ValueError("a newer Acutance wrote it")
-            state: dict[str, Any] = restore(json.loads(metadata["state"]))
+            state: State = restore(json.loads(metadata["state"]))
     except (OSError, KeyError, ValueError, safetensors.SafetensorError) as error:
         raise AcutanceError(f"{path}: not a usable checkpoint: {first_line(error)}") from error
     return state

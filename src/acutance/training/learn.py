@@ -13,11 +13,10 @@ from acutance.errors import AcutanceError
 from acutance.runtime.catalog import DEFAULT_MODEL, portable_name
 from acutance.runtime.model import Model, ModelChoice, load_model
 from acutance.training import report
-from acutance.training.checkpoint import load_checkpoint
 from acutance.training.examples import Examples
 from acutance.training.pairs import match_pairs
 from acutance.training.recipe import Recipe, checked_recipe
-from acutance.training.run import CHECKPOINT_FILE, OnTraining, check_output, resumes, run_recipe
+from acutance.training.run import OnTraining, begun_in, run_recipe
 from acutance.training.sources import OnUnusable, Source, usable_sources
 
 StrPath = str | os.PathLike[str]
@@ -75,11 +74,11 @@ def train(
         raise AcutanceError("real pairs bring their own degradation: drop --degradation")
     if folder.resolve() == start.folder.resolve():
         raise AcutanceError(f"{folder}: this is the starting model: choose another output")
-    check_output(folder, overwrite)
+    begun = begun_in(folder, overwrite)
     budget = {"steps": steps, "minutes": DEFAULT_MINUTES if minutes is steps is None else minutes}
     recipe = _recipe(start, folder.resolve().name, scale, degradation, seed, budget)
-    if resumes(folder, overwrite):
-        recipe = _as_begun(recipe, folder)
+    if begun:
+        recipe = _as_begun(recipe, checked_recipe(begun["recipe"]))
     unusable: list[str] = []
 
     def pass_over(message: str) -> None:
@@ -96,7 +95,7 @@ def train(
         raise AcutanceError(f"{data}: at least two usable pictures are needed, to hold one back")
     kept, held_back = _split(sources, seed)
     recipe.data.train, recipe.data.validation = _label(data, kept), _label(data, held_back)
-    trained = run_recipe(recipe, kept, held_back, folder, overwrite, on_progress)
+    trained = run_recipe(recipe, kept, held_back, folder, begun, on_progress)
     if trained is None:
         return None
     examples = Examples(held_back, msgspec.structs.replace(recipe.data, shrink_to=1))
@@ -140,9 +139,8 @@ def _recipe(
     return checked_recipe(old | changes)
 
 
-def _as_begun(recipe: Recipe, folder: Path) -> Recipe:
+def _as_begun(recipe: Recipe, begun: Recipe) -> Recipe:
     """What a run took from its starting model stays, though an upgrade has replaced that model."""
-    begun = checked_recipe(load_checkpoint(folder / CHECKPOINT_FILE)["recipe"])
     data = msgspec.structs.replace(begun.data, degradation=recipe.data.degradation)
     return msgspec.structs.replace(recipe, network=begun.network, data=data)
 

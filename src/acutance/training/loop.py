@@ -13,7 +13,7 @@ from torch import Tensor, distributed, nn
 
 from acutance.errors import AcutanceError
 from acutance.networks.base import Network, true_float32
-from acutance.training.checkpoint import load_checkpoint, save_checkpoint
+from acutance.training.checkpoint import State, save_checkpoint
 from acutance.training.patches import Patches, training_device
 from acutance.training.recipe import Optimiser, Recipe, checked_recipe
 from acutance.training.validation import Validation
@@ -80,7 +80,7 @@ def _has_bfloat16(device: torch.device) -> bool:
 
 
 class Trainer:
-    """Trains `network` by a recipe, resuming from `checkpoint` if that file exists.
+    """Trains `network` by a recipe, from where `begun` stopped, and saves to `checkpoint`.
 
     In a process group each process takes its share of the same batch, so the result does not
     depend on how many there are.
@@ -93,6 +93,7 @@ class Trainer:
         patches: Patches,
         validation: Validation,
         checkpoint: Path,
+        begun: State | None,
     ) -> None:
         self._device = training_device()
         self._network = network.to(self._device).train()
@@ -106,7 +107,6 @@ class Trainer:
         self._objective: Callable[..., Tensor] = _Objective(network)
         self.progress = Progress()
         self.best_network = copy.deepcopy(network).cpu().eval()
-        resuming = checkpoint.exists()
         if distributed.is_initialized():
             self._rank, self._processes = distributed.get_rank(), distributed.get_world_size()
             self._objective = nn.parallel.DistributedDataParallel(
@@ -116,8 +116,8 @@ class Trainer:
                 raise AcutanceError(f"a batch of {recipe.data.batch} cannot feed every process")
         if recipe.compile:
             self._objective = torch.compile(self._objective, dynamic=False)
-        if resuming:
-            self._resume()
+        if begun:
+            self._resume(begun)
         else:
             self._validate()
             self._save()
@@ -194,8 +194,7 @@ class Trainer:
             }
             save_checkpoint(self._checkpoint, state)
 
-    def _resume(self) -> None:
-        state = load_checkpoint(self._checkpoint)
+    def _resume(self, state: State) -> None:
         # Read as a recipe, so that settings added since it was written take their defaults.
         stored = checked_recipe(state["recipe"])
         if any(getattr(stored, name) != getattr(self._recipe, name) for name in _SAME_RUN):

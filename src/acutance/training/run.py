@@ -19,6 +19,7 @@ from acutance.networks.kinds import build_network
 from acutance.runtime.card import Card
 from acutance.runtime.catalog import find_model
 from acutance.runtime.torch_network import load_weights
+from acutance.training.checkpoint import State, load_checkpoint
 from acutance.training.examples import Examples
 from acutance.training.held import HeldPatches
 from acutance.training.loop import Progress, Trainer
@@ -44,27 +45,26 @@ def sources_in(folders: Sequence[str], root: Path, on_unusable: OnUnusable) -> l
     return [source for name in folders for source in usable_sources(root / name, on_unusable)]
 
 
-def resumes(folder: Path, overwrite: bool) -> bool:
-    return not overwrite and (folder / CHECKPOINT_FILE).exists()
-
-
-def check_output(folder: Path, overwrite: bool) -> None:
-    """A run takes an empty folder, or the one that holds its own checkpoint."""
+def begun_in(folder: Path, overwrite: bool) -> State | None:
+    """The checkpoint that a run in this folder resumes from. Without one, it must be empty."""
     if folder.is_file():
         raise AcutanceError(f"{folder}: a model is a folder, and this is a file")
-    if overwrite or (folder / CHECKPOINT_FILE).exists() or not is_first_process():
-        return
-    if any(not path.name.startswith(".") for path in folder.glob("*")):
+    if overwrite:
+        return None
+    if (folder / CHECKPOINT_FILE).exists():
+        return load_checkpoint(folder / CHECKPOINT_FILE)
+    if is_first_process() and any(not path.name.startswith(".") for path in folder.glob("*")):
         raise AcutanceError(f"{folder} is not empty: choose another, or pass --overwrite")
+    return None
 
 
 def prepare(
-    recipe: Recipe, train: Sequence[Source], held_back: Sequence[Source], resuming: bool = False
+    recipe: Recipe, train: Sequence[Source], held_back: Sequence[Source], begun: State | None
 ) -> tuple[Network, Patches, Validation]:
     """The network at its start, and what it trains and is validated on."""
     torch.manual_seed(recipe.seed)
     network = build_network(recipe.network, recipe.distinct_scales)
-    if recipe.start_from and not resuming:  # an upgrade may have replaced that model since
+    if recipe.start_from and not begun:  # an upgrade may have replaced that model since
         load_weights(network, find_model(recipe.start_from))
     if recipe.carried and not (recipe.start_from and network.separate_scales):
         raise AcutanceError("carried scales need a start_from, and a blocks network")
@@ -84,20 +84,17 @@ def run_recipe(
     train: Sequence[Source],
     held_back: Sequence[Source],
     folder: Path,
-    overwrite: bool = False,
+    begun: State | None,
     on_progress: OnTraining | None = None,
 ) -> Trained | None:
-    """Train, resuming from the folder's checkpoint, and write the best weights there as a model.
+    """Train, from where `begun` stopped, and write the best weights to the folder as a model.
 
     Ctrl-C ends training early, and the model is still written. Under torchrun only the first
     process writes; the others return None.
     """
-    check_output(folder, overwrite)
-    network, patches, validation = prepare(recipe, train, held_back, resumes(folder, overwrite))
-    if overwrite:
-        (folder / CHECKPOINT_FILE).unlink(missing_ok=True)
+    network, patches, validation = prepare(recipe, train, held_back, begun)
     with _process_group(), _stop_on_signal() as stop:
-        trainer = Trainer(network, recipe, patches, validation, folder / CHECKPOINT_FILE)
+        trainer = Trainer(network, recipe, patches, validation, folder / CHECKPOINT_FILE, begun)
         trainer.run(on_progress or (lambda progress: None), stop)
     if not is_first_process():
         return None
