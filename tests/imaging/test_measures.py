@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from skimage import metrics
+from skimage import filters, metrics
 from support import photo
 
 from acutance import AcutanceError
@@ -45,3 +45,26 @@ def test_degradations_can_be_spelt_out():
     for wrong in ("sharp", "blur=-1", "blurr=1", "jpeg=400", "noise=nan"):
         with pytest.raises(AcutanceError, match="unknown degradation"):
             parse(wrong)
+
+
+def test_in_linear_light_black_and_white_average_to_half_the_light():
+    stripes = np.tile(np.uint8([0, 255]), (8, 4))[..., None]
+    small = parse("kernel=box,linear_light=true").apply(stripes, 2, np.random.default_rng(0))
+    assert (small == 186).all()  # sRGB's own curve gives 188, and plain averaging 128
+
+
+@pytest.mark.parametrize("radius", [0.7, 2])
+def test_sharpening_agrees_with_scikit_image(radius):
+    picture, rng = photo(60, 80) / np.float32(255), np.random.default_rng(0)
+    settings = {"preserve_range": True, "channel_axis": 2}
+    expected = filters.unsharp_mask(Degradation().apply(picture, 2, rng), radius, 1.2, **settings)
+    ours = parse(f"sharpen=1.2,sharpen_radius={radius}").apply(picture, 2, rng)
+    assert np.abs(ours - expected).max() < 0.001
+
+
+def test_a_gif_has_few_colours_and_dithers_between_them():
+    ramp = np.tile(np.arange(256, dtype=np.uint8)[:, None], (128, 1, 3))
+    small = parse("gif=29").apply(ramp, 2, np.random.default_rng(0))
+    assert len(np.unique(small)) == 8
+    assert (np.ptp(small, axis=0) > 0).mean() > 0.5  # undithered, each column has one colour
+    assert small[:, 16:-16].mean() == pytest.approx(ramp.mean(), abs=1)  # the ends clip

@@ -150,7 +150,19 @@ def test_a_run_resumes_after_an_upgrade_replaces_its_starting_model(pictures):
         acutance.train("in", "mine", start_from="start", steps=4, degradation="box")
 
 
-@pytest.mark.parametrize("share", ["clean_share", "jpeg_share"])
+def test_scores_from_before_an_upgrade_do_not_outrank_better_weights(pictures, cli):
+    Path("r.toml").write_text(RECIPE % ("adam", 0.003, 6))
+    cli("train", "r.toml", "-o", "m")
+    early = acutance.load_model("m").card.training.validation_gain
+    state = load_checkpoint(path := Path("m/checkpoint.safetensors"))
+    for point in state["progress"]["curve"]:
+        point["gain"] += 5  # as if the held-back pictures had been degraded more gently
+    save_checkpoint(path, state)
+    cli("train", "r.toml", "-o", "m", "--steps", 120)
+    assert acutance.load_model("m").card.training.validation_gain > early + 0.1
+
+
+@pytest.mark.parametrize("share", ["clean_share", "jpeg_share", "lattice_share"])
 def test_a_named_degradation_replaces_the_whole_of_the_starts_mix(pictures, share):
     card = Path(shutil.copytree(ROOT / "tests/stored/format-2", "start"), "card.json")
     fields = json.loads(card.read_text())

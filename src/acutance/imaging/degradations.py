@@ -12,7 +12,9 @@ from acutance.imaging.pillow import to_image
 from acutance.imaging.pixels import Pixels, from_unit, to_unit
 from acutance.imaging.resize import Kernel, gaussian_blur, resize
 
-Codec = Literal["jpeg", "webp", "h264"]
+Codec = Literal["jpeg", "webp", "h264", "gif"]
+
+_GAMMA = 2.2
 
 
 class Degradation(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -20,10 +22,14 @@ class Degradation(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     kernel: Kernel = "bicubic"
     antialias: bool = True
+    linear_light: bool = False
+    """Blur and shrink light itself, as a lens and a sensor do, and not its gamma-coded values."""
     blur: Annotated[float, msgspec.Meta(ge=0, le=10)] = 0
     """σ of a Gaussian before shrinking, in pixels of the small picture."""
     sharpen: Annotated[float, msgspec.Meta(ge=0, le=10)] = 0
     """Amount of an unsharp mask after shrinking, as phones apply."""
+    sharpen_radius: Annotated[float, msgspec.Meta(ge=0.1, le=10)] = 1
+    """σ of that mask, in pixels of the small picture."""
     noise: Annotated[float, msgspec.Meta(ge=0, le=255)] = 0
     """σ of Gaussian noise on each channel, in 8-bit levels."""
     codec: Codec | None = None
@@ -32,12 +38,16 @@ class Degradation(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def apply(self, pixels: Pixels, scale: int, rng: np.random.Generator) -> Pixels:
         """Shrink a (height, width, 1 or 3) picture whose sides are multiples of `scale`."""
         dtype = pixels.dtype
+        if self.linear_light:
+            pixels = _raised(to_unit(pixels), _GAMMA)
         if self.blur:
             pixels = gaussian_blur(to_unit(pixels), self.blur * scale)
         height, width = pixels.shape[0] // scale, pixels.shape[1] // scale
         small = to_unit(resize(pixels, height, width, self.kernel, self.antialias))
+        if self.linear_light:
+            small = _raised(small, 1 / _GAMMA)
         if self.sharpen:
-            small += self.sharpen * (small - gaussian_blur(small, 1.0))
+            small += self.sharpen * (small - gaussian_blur(small, self.sharpen_radius))
         if self.noise:
             small += rng.standard_normal(small.shape, np.float32) * (self.noise / 255)
         if self.codec:
@@ -89,28 +99,45 @@ def _draw_from_mix(rng: np.random.Generator) -> Degradation:
         return rng.uniform(low, high) if rng.random() < chance else 0
 
     kernels: list[Kernel] = ["bicubic", "lanczos", "box", "bilinear"]
-    codecs: list[Codec | None] = [None, "jpeg", "webp", "h264"]
+    codecs: list[Codec | None] = [None, "jpeg", "webp", "h264", "gif"]
     aliased = rng.random() < 0.2
+    # An aliased box takes a pixel off the centre, and programs differ on which one.
+    kernel_shares = [0.7, 0.15, 0, 0.15] if aliased else [0.5, 0.2, 0.2, 0.1]
     return Degradation(
-        kernel="bicubic" if aliased else kernels[rng.choice(4, p=[0.5, 0.2, 0.2, 0.1])],
+        kernel=kernels[rng.choice(4, p=kernel_shares)],
         antialias=not aliased,
+        linear_light=rng.random() < 0.06,
         blur=sometimes(0.15, 0.1, 0.6),
-        sharpen=sometimes(0.08, 0.2, 0.9),
+        sharpen=sometimes(0.14, 0.2, 1.5),
+        sharpen_radius=rng.uniform(0.6, 1.6),
         noise=sometimes(0.2, 0.5, 8),
-        codec=codecs[rng.choice(4, p=[0.55, 0.33, 0.06, 0.06])],
+        codec=codecs[rng.choice(5, p=[0.53, 0.33, 0.05, 0.05, 0.04])],
         quality=int(rng.integers(28, 96)),
     )
+
+
+def _raised(values: Pixels, power: float) -> Pixels:
+    """Floats, and a kernel's overshoot, can be negative."""
+    raised: Pixels = np.copysign(np.abs(values) ** power, values)
+    return raised
 
 
 def _compress(pixels: Pixels, codec: Codec, quality: int) -> Pixels:
     image = to_image(pixels)
     if codec == "h264":
         decoded = _through_h264(image, quality)
+    elif codec == "gif":
+        decoded = _dithered(image.convert("RGB"), colours=round(2 * 128 ** (quality / 100)))
     else:
         encoded = io.BytesIO()
         image.save(encoded, codec, quality=quality, method=1)
         decoded = Image.open(encoded)
     return np.asarray(decoded.convert(image.mode)).reshape(pixels.shape)
+
+
+def _dithered(image: Image.Image, colours: int) -> Image.Image:
+    """Pillow dithers only to a palette that it is given."""
+    return image.quantize(palette=image.quantize(colours, Image.Quantize.FASTOCTREE))
 
 
 def _through_h264(image: Image.Image, quality: int) -> Image.Image:

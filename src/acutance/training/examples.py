@@ -11,6 +11,7 @@ from acutance.imaging import degradations
 from acutance.imaging.pixels import Pixels, luma, region, to_unit
 from acutance.imaging.resize import resize
 from acutance.media.reading import read_opaque
+from acutance.training.lattices import with_lattice
 from acutance.training.recipe import Data
 from acutance.training.sources import Source
 
@@ -69,6 +70,8 @@ class Examples:
             high = resize(high, height, width)
         height, width = (max(1, length // scale) * scale for length in high.shape[:2])
         high = region(high, 0, 0, height, width)
+        if self._data.lattice_share and rng.random() < self._data.lattice_share:
+            high = with_lattice(high, scale, rng)
         degradation = degradations.choose(self._data.degradation, rng)
         if self._data.clean_share and rng.random() < self._data.clean_share:
             degradation = degradations.Degradation()

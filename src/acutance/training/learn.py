@@ -119,6 +119,7 @@ def _recipe(
     old, card = start.card.training.recipe, start.card
     data = {
         "shrink_to": 0.8,
+        "lattice_share": 0,
         **(_SMALL_BATCHES if old["data"].get("held") else {}),
         **({"degradation": degradation, "clean_share": 0, "jpeg_share": 0} if degradation else {}),
         "terms": f"the user's own pictures, starting from {card.name}: {card.training.terms}",

@@ -206,3 +206,7 @@ class Trainer:
         self._network.load_state_dict(state["network"])
         self.best_network.load_state_dict(state["best_network"])
         self._optimiser.load_state_dict(state["optimiser"])
+        if self._recipe.keep == "best":  # an upgrade may degrade the held-back pictures otherwise
+            drift = self._validation.network_gain(self.best_network) - self.progress.best.gain
+            for point in self.progress.curve:
+                point.gain += drift

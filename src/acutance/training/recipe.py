@@ -27,6 +27,8 @@ class Data(Table):
     """The share of pictures that are shrunk by plain bicubic instead."""
     jpeg_share: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0
     """The share of small pictures that are then saved as coarse JPEG."""
+    lattice_share: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0
+    """The share of pictures over which a fine regular pattern is laid."""
     shrink_to: Annotated[float, msgspec.Meta(gt=0, le=1)] = 1
     """Pictures are first rescaled by a random factor between this and 1."""
     turn: bool = True

@@ -72,9 +72,9 @@ def prepare(
         raise AcutanceError(f"this network needs a patch that is a multiple of {network.block}")
     source = HeldPatches if recipe.data.held else Patches
     patches = source(Examples(train, recipe.data), recipe, network.training_margin)
-    unscaled = msgspec.structs.replace(recipe.data, shrink_to=1)
+    as_they_are = msgspec.structs.replace(recipe.data, shrink_to=1, lattice_share=0)
     validation = Validation(
-        Examples(held_back, unscaled), recipe.distinct_scales, recipe.budget.validation_regions
+        Examples(held_back, as_they_are), recipe.distinct_scales, recipe.budget.validation_regions
     )
     return network, patches, validation
 
