@@ -106,12 +106,12 @@ def _draw_from_mix(rng: np.random.Generator) -> Degradation:
     return Degradation(
         kernel=kernels[rng.choice(4, p=kernel_shares)],
         antialias=not aliased,
-        linear_light=rng.random() < 0.06,
+        linear_light=rng.random() < 0.04,
         blur=sometimes(0.15, 0.1, 0.6),
-        sharpen=sometimes(0.14, 0.2, 1.5),
-        sharpen_radius=rng.uniform(0.6, 1.6),
+        sharpen=sometimes(0.04, 0.3, 1.4),
+        sharpen_radius=rng.uniform(0.8, 1.5),
         noise=sometimes(0.2, 0.5, 8),
-        codec=codecs[rng.choice(5, p=[0.53, 0.33, 0.05, 0.05, 0.04])],
+        codec=codecs[rng.choice(5, p=[0.55, 0.33, 0.05, 0.055, 0.015])],
         quality=int(rng.integers(28, 96)),
     )
 
