@@ -11,14 +11,14 @@ import tifffile
 import torch
 from pytorch_optimizer import SOAP
 from safetensors.numpy import load_file
-from support import COMMAND, ROOT, gap, photo, save, wait_until
+from support import COMMAND, ROOT, SHIPPED, gap, photo, save, wait_until
 
 import acutance
 from acutance import AcutanceError
 from acutance.imaging.degradations import Degradation
 from acutance.training.checkpoint import load_checkpoint, save_checkpoint
 from acutance.training.pairs import match_pairs
-from acutance.training.recipe import read_recipe
+from acutance.training.recipe import checked_recipe, read_recipe
 
 RECIPE = """
 name = "tiny"
@@ -45,6 +45,16 @@ def test_recipes_never_name_a_test_set(path):
     assert recipe.name == path.stem
     assert all(name.startswith("train/") for name in recipe.data.train)
     assert all(name.startswith("validation/") for name in recipe.data.validation)
+
+
+@pytest.mark.parametrize("model", SHIPPED)
+def test_every_stage_of_a_shipped_model_has_its_recipe(model):
+    recipe = read_recipe(ROOT / f"recipes/{model}.toml")
+    assert recipe == checked_recipe(acutance.load_model(model).card.training.recipe)
+    while recipe.start_from:
+        earlier = read_recipe(ROOT / f"recipes/{recipe.start_from.removeprefix('runs/')}.toml")
+        assert set(earlier.data.train) <= set(recipe.data.train)  # or the card hides a set
+        recipe = earlier
 
 
 def test_the_papers_recipe_runs(cli, pictures):
