@@ -9,6 +9,7 @@ from PIL import Image
 from support import SHIPPED, gap, mean_gap, photo
 
 from acutance import AcutanceError, load_model, upscale
+from acutance.imaging.degradations import Degradation
 from acutance.imaging.metrics import psnr
 from acutance.imaging.resize import resize
 from acutance.imaging.strips import Size, Strips
@@ -27,6 +28,27 @@ def test_beats_bicubic(model, scale):
     assert (
         psnr(high, upscale(low, scale, model), 255) > psnr(high, resize(low, 216, 312), 255) + 0.2
     )
+
+
+@pytest.mark.parametrize("model", ["photo", "photo-fast"])
+@pytest.mark.parametrize("scale", [2, 3, 4])
+@pytest.mark.parametrize("degrees", [0, 20, 45])
+def test_a_fine_grid_is_not_taken_for_moire(model, scale, degrees):
+    rows, columns = np.mgrid[: 60 * scale, : 60 * scale] * 2 * np.pi / (3 * scale)
+    turned = (columns + 1j * rows) * np.exp(1j * np.radians(degrees))
+    grid = np.cos(turned.real) + np.cos(turned.imag)
+    low = resize(np.round(128 + 25 * grid).astype(np.uint8), 60, 60)
+
+    def contrast(plane):
+        return np.vdot(plane - 128.0, grid)
+
+    assert contrast(upscale(low, scale, model)) > 0.9 * contrast(resize(low, *grid.shape))
+
+
+def test_dither_is_not_sharpened():
+    high = photo(216, 312)
+    low = Degradation(codec="gif", quality=35).apply(high, 2, np.random.default_rng(0))
+    assert psnr(high, upscale(low), 255) > psnr(high, resize(low, 216, 312), 255)
 
 
 @every_model
