@@ -17,7 +17,8 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Out of the environment, or the tests' own recipes would look for their pictures there.
-_SETS = os.environ.pop("ACUTANCE_DATA", "")
+# Parallel workers inherit it under another name.
+_SETS = os.environ.setdefault("SETS_FOR_TESTS", os.environ.pop("ACUTANCE_DATA", ""))
 DATA = Path(_SETS).resolve() if _SETS else None
 
 
